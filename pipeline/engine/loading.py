@@ -1,0 +1,68 @@
+"""Loads a model, and finds out whether its rows can be packed."""
+
+import logging
+from functools import partial
+
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer, GenerationConfig
+
+from pipeline.engine.attention import RowCache
+from pipeline.engine.devices import choose_device, choose_dtype, default_token_budget, is_out_of_memory
+from pipeline.engine.hooks import adding
+from pipeline.engine.linear import speed_up_linears
+from pipeline.engine.model import Engine
+from pipeline.engine.prefill import prefill
+from pipeline.engine.rows import Row, Steer
+from pipeline.errors import TriadError
+from pipeline.hub import resolve_revision
+
+logger = logging.getLogger(__name__)
+
+
+def load_engine(name: str, revision: str = "main", device: str = "auto", dtype: str = "auto") -> Engine:
+    """Loads a causal LM from the Hub or a folder. Only safetensors are read, and no code from the model's files."""
+    where = choose_device(device)
+    revision = resolve_revision(name, revision)
+    try:
+        tokenizer = AutoTokenizer.from_pretrained(name, revision=revision, trust_remote_code=False)
+        model = AutoModelForCausalLM.from_pretrained(
+            name,
+            revision=revision,
+            dtype=choose_dtype(where, dtype),
+            device_map=where,
+            use_safetensors=True,
+            trust_remote_code=False,
+        )
+    except (OSError, ValueError, RuntimeError, MemoryError) as error:
+        if is_out_of_memory(error):
+            raise TriadError(f"{name} does not fit on {where}. Use bfloat16, or a smaller model.") from error
+        raise TriadError(
+            f"“{name}” could not be loaded: {str(error).splitlines()[0]} Triad needs a causal language model with "
+            "a tokenizer and safetensors weights, of an architecture that transformers knows."
+        ) from error
+    model.requires_grad_(False)
+    model.generation_config = GenerationConfig(eos_token_id=model.generation_config.eos_token_id)
+    speed_up_linears(model)
+    engine = Engine(model, tokenizer, name, revision, default_token_budget(where))
+    engine.packed = _can_pack(engine)
+    return engine
+
+
+@torch.inference_mode()
+def _can_pack(engine: Engine) -> bool:
+    """Packing is right only if attention alone mixes tokens. The model must say so, and then prove it."""
+    kinds = set(getattr(engine.config, "layer_types", None) or ())
+    if not engine.model.is_backend_compatible() or kinds - {"full_attention", "sliding_attention"}:
+        return False
+    prompts = [[5, 6, 7, 8, 9, 10], [5, 6, 11, 12, 13, 14], [15, 14, 13, 12, 11, 10]]
+    steer = Steer(len(engine.blocks) // 2, torch.linspace(-0.1, 0.1, engine.width))
+    with adding(engine, {steer.layer: partial(steer.vector.to, engine.device)}):
+        expected = engine.model(input_ids=torch.tensor(prompts, device=engine.device)).logits[:, -1].float()
+    cache = RowCache(len(prompts), len(prompts[0]))
+    try:
+        found = prefill(engine, [Row(prompt, [steer]) for prompt in prompts], cache).float()
+    except Exception:  # whatever an unknown architecture raises, the padded path serves it
+        logger.info("%s can't be packed", engine.name, exc_info=True)
+        return False
+    tolerance = 1e-3 if engine.model.dtype == torch.float32 else 0.1
+    return len(cache.layers) == len(engine.blocks) and bool((found - expected).norm() <= tolerance * expected.norm())

@@ -1,0 +1,104 @@
+"""A loaded model with its tokenizer, its limits and its memory budget."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from pipeline.engine.devices import is_out_of_memory
+from pipeline.errors import TriadError
+
+T = TypeVar("T")
+
+
+@dataclass(eq=False)
+class Engine:
+    model: Any
+    tokenizer: Any
+    name: str
+    revision: str
+    token_budget: int
+    """Tokens in one pass. It halves whenever memory runs out."""
+    packed: bool = False
+    """Whether rows can share work. If not, they go through the model's own padded batches."""
+    blocks: Sequence[nn.Module] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.config = self.model.config.get_text_config()
+        self.device: torch.device = self.model.device
+        self.width: int = self.config.hidden_size
+        self.blocks = next(
+            list(module)
+            for module in self.model.get_decoder().modules()
+            if isinstance(module, nn.ModuleList) and len(module) == self.config.num_hidden_layers
+        )
+        ends = self.model.generation_config.eos_token_id
+        self.end_tokens: frozenset[int] = frozenset(
+            token
+            for token in [*(ends if isinstance(ends, list) else [ends]), self.tokenizer.eos_token_id]
+            if token is not None
+        )
+
+    @property
+    def provenance(self) -> dict[str, str]:
+        dtype = str(self.model.dtype).removeprefix("torch.")
+        return {"model": self.name, "revision": self.revision, "dtype": dtype, "device": self.device.type}
+
+    def tensor(self, array: np.ndarray | Sequence[int]) -> Tensor:
+        return torch.as_tensor(array, device=self.device)
+
+    def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        """Plain texts as tokens. Text that spells a special token stays text."""
+        return list(self.tokenizer(list(texts), split_special_tokens=True)["input_ids"])
+
+    def encode_question(self, question: str) -> list[int]:
+        """A user's turn, ready for the reply. A model with no chat template gets the bare question."""
+        if not self.tokenizer.chat_template:
+            return self.encode([question + "\n"])[0]
+        turn = [{"role": "user", "content": question}]
+        text = self.tokenizer.apply_chat_template(turn, add_generation_prompt=True, tokenize=False)
+        return list(self.tokenizer(text, add_special_tokens=False)["input_ids"])  # the template holds its own BOS
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        """A model can write a null character, which no text format or database is sure to hold."""
+        return str(self.tokenizer.decode(list(tokens), skip_special_tokens=True)).replace(
+            "\0", "\N{REPLACEMENT CHARACTER}"
+        )
+
+    def check_layers(self, layers: Iterable[int]) -> None:
+        for layer in layers:
+            if not 0 <= layer < len(self.blocks):
+                raise TriadError(
+                    f"Layer {layer} is out of range: {self.name} has {len(self.blocks)} layers. "
+                    f"Choose layers from 0 to {len(self.blocks) - 1}."
+                )
+
+    def check_lengths(self, sequences: Sequence[Sequence[int]], new_tokens: int = 0) -> None:
+        if not all(map(len, sequences)):
+            raise TriadError("A text has no tokens. Remove it, or fill it in.")
+        longest = max(map(len, sequences), default=0) + new_tokens
+        context = getattr(self.config, "max_position_embeddings", None)
+        if context and longest > context:
+            raise TriadError(
+                f"A text needs {longest:,} tokens, and {self.name} holds {context:,}. "
+                "Shorten it, ask for shorter replies, or choose a model with a longer context."
+            )
+
+    def shrinking(self, work: Callable[[], T]) -> T:
+        """Calls `work`, and again with half the token budget each time that it runs out of memory."""
+        while True:
+            try:
+                return work()
+            except (RuntimeError, MemoryError) as error:
+                if not is_out_of_memory(error):
+                    raise
+            # Outside the handler, so that the failed pass's tensors are free.
+            if self.token_budget == 1:
+                raise TriadError(
+                    f"{self.name} ran out of memory on {self.device} even with one text at a time. "
+                    "Use shorter texts, bfloat16, a smaller model or a larger device."
+                )
+            self.token_budget //= 2

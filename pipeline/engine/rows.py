@@ -1,0 +1,70 @@
+"""What goes into generation and what comes out."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+
+@dataclass(frozen=True, eq=False)
+class Steer:
+    """Adds `strength * vector` to the output of block `layer`, at position `start` and after (triad paper, eq. 7).
+
+    A negative `start` counts from the end of the prompt: -1 steers the reply alone.
+    """
+
+    layer: int
+    vector: Tensor  # [width]
+    strength: float = 1.0
+    start: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    """One prompt under its own steering. When sampling, `seed` alone decides its random draws."""
+
+    prompt: Sequence[int]
+    steers: Sequence[Steer] = ()
+    seed: int = 0
+
+    def active(self) -> list[tuple[Steer, int]]:
+        """The steers that change something, each with its first position."""
+        length = len(self.prompt)
+        return [(s, s.start if s.start >= 0 else max(0, length + s.start)) for s in self.steers if s.strength]
+
+    def steering_key(self, up_to_layer: float = np.inf) -> Hashable:
+        """Equal for rows that are steered alike up to that layer."""
+        return tuple((s.layer, id(s.vector), s.strength, at) for s, at in self.active() if s.layer <= up_to_layer)
+
+
+@dataclass(frozen=True)
+class Reply:
+    tokens: tuple[int, ...]
+    text: str
+    ended: bool  # False when the token limit cut it off
+
+
+class Offsets:
+    """The steering of a batch of rows at one layer, as tensors, so that applying it never loops over rows."""
+
+    def __init__(self, rows: Sequence[Row], layer: int, device: torch.device) -> None:
+        found = [[(steer, at) for steer, at in row.active() if steer.layer == layer] for row in rows]
+        width = next(len(steer.vector) for steers in found for steer, _ in steers)
+        vectors = torch.zeros(len(rows), max(map(len, found)), width)
+        starts = np.zeros(vectors.shape[:2], dtype=np.int64)
+        for row, steers in enumerate(found):
+            for column, (steer, at) in enumerate(steers):
+                vectors[row, column] = steer.strength * steer.vector
+                starts[row, column] = at
+        self.vectors, self.starts = vectors.to(device), torch.as_tensor(starts, device=device)
+
+    def at(self, rows: Tensor, positions: Tensor) -> Tensor:
+        """What to add to each token, given its row and position: [..., width]."""
+        return (self.vectors[rows] * (positions[..., None] >= self.starts[rows])[..., None]).sum(-2)
+
+
+def offsets_by_layer(rows: Sequence[Row], device: torch.device) -> dict[int, Offsets]:
+    layers = sorted({steer.layer for row in rows for steer, _ in row.active()})
+    return {layer: Offsets(rows, layer, device) for layer in layers}

@@ -1,0 +1,1 @@
+"""Judges say whether a response family is coherent and shifts monotonically with alpha (triad paper, eq. 8)."""

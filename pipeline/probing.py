@@ -1,0 +1,48 @@
+"""Sweeps features' steering strength over probing questions, into response families (triad paper, section 4.2)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from pipeline.digest import digest
+from pipeline.engine import Engine, Reply, Row, Steer, generate
+from pipeline.progress import Progress, silent
+
+PAPER_ALPHAS = (-1.0, -0.5, -0.25, 0.0, 0.25, 0.5, 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    """One feature and one question. Give a feature's probes the same `vector` object, and they share work."""
+
+    layer: int
+    vector: Tensor  # what alpha = 1 adds
+    question: str
+
+
+def response_families(
+    engine: Engine,
+    probes: Sequence[Probe],
+    alphas: Sequence[float] = PAPER_ALPHAS,
+    *,
+    max_new_tokens: int = 64,
+    reply_only: bool = False,
+    temperature: float = 0.0,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> list[list[Reply]]:
+    """For each probe, its replies in the order of `alphas`.
+
+    When sampling, all replies to a question use the same random draws, so that they differ by steering alone.
+    """
+    prompts = {question: engine.encode_question(question) for question in {probe.question for probe in probes}}
+    seeds = {question: int(digest([seed, question])[:15], 16) for question in prompts}
+    start = -1 if reply_only else 0
+    rows = [
+        Row(prompts[probe.question], [Steer(probe.layer, probe.vector, alpha, start)], seeds[probe.question])
+        for probe in probes
+        for alpha in alphas
+    ]
+    replies = generate(engine, rows, max_new_tokens, temperature, progress)
+    return [replies[first : first + len(alphas)] for first in range(0, len(replies), len(alphas))]
