@@ -1,0 +1,1 @@
+"""Users, the study as the unit of access, roles, invitations and tokens."""

@@ -1,0 +1,21 @@
+from django.contrib.auth import views as auth
+from django.urls import path
+
+from accounts import views
+
+urlpatterns = [
+    path("", views.home, name="home"),
+    path("login/", auth.LoginView.as_view(template_name="accounts/login.html"), name="login"),
+    path("logout/", auth.LogoutView.as_view(), name="logout"),
+    path("join/<str:code>/", views.join, name="join"),
+    path("account/", views.account, name="account"),
+    path(
+        "account/password/",
+        auth.PasswordChangeView.as_view(template_name="accounts/password.html", success_url="/account/?changed=1"),
+        name="password",
+    ),
+    path("account/tokens/<int:number>/revoke/", views.revoke_token, name="revoke-token"),
+    path("studies/<slug:slug>/people/", views.people, name="people"),
+    path("studies/<slug:slug>/people/<int:number>/remove/", views.remove_member, name="remove-member"),
+    path("studies/<slug:slug>/invitations/<uuid:key>/revoke/", views.revoke_invitation, name="revoke-invitation"),
+]

@@ -1,0 +1,69 @@
+"""What votes add up to. `resolve` is the whole rule; everything else here keeps items in step with it."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from accounts.models import Study
+from annotation.models import LIVE, Assignment, Item, Source, Status
+from annotation.tasks import UNSURE, Discussion, Task
+
+GOLD_SEATS = 30_000
+"""A gold item goes to every reviewer."""
+
+
+def majority(labels: Sequence[str]) -> str:
+    label, count = Counter(labels).most_common(1)[0]
+    return label if count > len(labels) / 2 and label != UNSURE else ""
+
+
+def resolve(task: Task, item: Item, assignments: Iterable[Assignment], panel: Item | None = None) -> None:
+    """Sets the item's free seats, status, outcome and source from its assignments, without saving it."""
+    seats = [each for each in assignments if each.state in LIVE]
+    item.free = (GOLD_SEATS if item.gold_label else task.seats) - len(seats)
+    status, outcome, source = _decide(task, item, seats, panel)
+    item.status, item.outcome, item.source = status, outcome, source if outcome else ""
+
+
+def _decide(task: Task, item: Item, seats: list[Assignment], panel: Item | None) -> tuple[Status, str, str]:
+    blind = [seat.blind_label for seat in seats if seat.blind_label]
+    if item.gold_label:
+        return Status.DECIDED, item.gold_label, Source.GOLD
+    if panel and panel.outcome:
+        return Status.DECIDED, panel.outcome, Source.PANEL
+    if len(blind) < task.seats:
+        return Status.OPEN, "", ""
+    if task.escalates_to and (blind[0] == UNSURE or blind[0] != item.system_label):
+        return Status.ESCALATED, "", ""
+    agreed = len(set(blind)) == 1 and blind[0] != UNSURE and not any(seat.revealed_at for seat in seats)
+    if task.discussion == Discussion.NEVER or (task.discussion == Discussion.ON_DISAGREEMENT and agreed):
+        outcome, source = majority(blind) or task.without_majority, Source.MAJORITY if len(blind) > 1 else Source.EXPERT
+    elif all(seat.final_label for seat in seats):
+        outcome, source = majority([seat.final_label for seat in seats]), Source.PANEL
+    else:
+        return Status.DISCUSSION, "", ""
+    return Status.DECIDED if outcome else Status.NO_MAJORITY, outcome, source
+
+
+@dataclass(frozen=True)
+class Decision:
+    label: str
+    source: str
+    round_id: int
+    item_id: int
+
+    @property
+    def by(self) -> str:
+        return str(Source(self.source).label)
+
+
+def decisions(study: Study, tasks: Iterable[Task]) -> dict[str, Decision]:
+    """What people have decided, by the hash of the content that they saw. More authority wins, then the later item.
+
+    A study asks for this when it needs it, so a label can't fall out of step with an undone vote or a reseated panel.
+    """
+    rounds = study.rounds.filter(task_name__in=[task.name for task in tasks], opened_at__isnull=False)
+    decided = Item.objects.filter(round__in=rounds, status=Status.DECIDED)
+    rows = decided.values_list("content_id", "outcome", "source", "round_id", "id")
+    authority = {source: rank for rank, source in enumerate(Source.values)}
+    return {row[0]: Decision(*row[1:]) for row in sorted(rows, key=lambda row: authority[row[2]])}

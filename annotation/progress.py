@@ -1,0 +1,45 @@
+"""How far a round has got, for its admins."""
+
+from typing import Any
+
+from django.db.models import Avg, Count, Max, Q
+
+from accounts.membership import reviewers_of
+from annotation.models import Assignment, Item, Round, Seat, Status
+
+UNSETTLED_SHOWN = 100
+
+
+def by_status(round: Round) -> dict[str, Any]:
+    counts = dict(round.items.exclude(status=Status.WITHDRAWN).order_by().values_list("status").annotate(Count("pk")))
+    return {
+        "total": sum(counts.values()),
+        "decided": counts.get(Status.DECIDED, 0),
+        "no_majority": counts.get(Status.NO_MAJORITY, 0),
+        "statuses": [(status, counts[status]) for status in Status if status in counts],
+    }
+
+
+def by_reviewer(round: Round) -> list[dict[str, Any]]:
+    """Everyone who has worked on the round, or could."""
+    voted = ~Q(blind_label="")
+    rows = round.assignments.values("reviewer").annotate(
+        voted=Count("pk", voted),
+        finals=Count("pk", ~Q(final_label="")),
+        skipped=Count("pk", Q(state=Seat.SKIPPED)),
+        mean_seconds=Avg("seconds", filter=voted),
+        last=Max("voted_at"),
+    )
+    found: dict[int, dict[str, Any]] = {row["reviewer"]: dict(row) for row in rows}
+    idle = reviewers_of(round.study).exclude(pk__in=found).values_list("pk", flat=True)
+    return [*found.values(), *({"reviewer": key, "voted": 0, "finals": 0, "skipped": 0} for key in idle)]
+
+
+def unsettled_panels(round: Round) -> list[tuple[Item, list[Assignment]]]:
+    """Panels that have no majority, lack a member or wait for one, the deadlocked first, each with its seats."""
+    waiting = [Status.NO_MAJORITY, Status.DISCUSSION, *([Status.OPEN] if round.parent_id else [])]
+    panels = [item for status in waiting for item in round.items.filter(status=status)[:UNSETTLED_SHOWN]][
+        :UNSETTLED_SHOWN
+    ]
+    seats = list(Assignment.objects.filter(item__in=panels, slot__isnull=False))
+    return [(item, [seat for seat in seats if seat.item_id == item.pk]) for item in panels]

@@ -1,0 +1,88 @@
+"""Figures on how well the experts agree with each other."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from itertools import chain
+from statistics import fmean
+
+import numpy as np
+
+from annotation.reports.data import RoundData
+from annotation.reports.figure import Figure, count
+from pipeline.agreement import raters
+from pipeline.agreement.system import share
+
+RATED = {"votes": "several"}
+
+
+def agreement(data: RoundData, group: str) -> Iterator[Figure]:
+    """The coefficients, kappa per label, and which labels get confused."""
+    ratings = data.in_group(data.blind, group)
+    found = raters.agreement(ratings, seed=data.round.seed)
+    for name, estimate in found.coefficients.items():
+        yield Figure("agreement", name, estimate, found.items, RATED, group, undefined=found.why_undefined)
+    inside = [item for item in data.items.values() if not group or item.group == group]
+    gold = sum(bool(item.gold_label) for item in inside)
+    for name, number, behind in (
+        ("with two votes or more", found.items, RATED),
+        ("with one vote", found.single, {"votes": "one"}),
+        ("with no vote", len(inside) - gold - len(ratings.items), {"votes": "none"}),
+        ("gold", gold, {"gold": "yes"}),
+    ):
+        yield Figure("counts", "count", count(number), number, behind, group, name)
+
+    given = ratings.counts > 0
+    for at, (label, estimate) in enumerate(found.categories.items()):
+        behind, number = {"label": label}, int(given[:, at].sum())
+        yield Figure("category", "fleiss_kappa", estimate, number, behind, group, label, undefined=found.why_undefined)
+    together = given.T.astype(float) @ given
+    np.fill_diagonal(together, (ratings.counts > 1).sum(0))
+    for (row, column), pairs in np.ndenumerate(raters.confusion(ratings)):
+        first, second = ratings.labels[row], ratings.labels[column]
+        behind = {"label": first, "with_label": second}
+        yield Figure("confusion", "pairs", count(int(pairs)), int(together[row, column]), behind, group, first, second)
+
+
+def mean_kappa(figures: list[Figure]) -> Iterator[Figure]:
+    """The paper's overall figure is this mean. Where labels differ by trait, a pooled kappa is too kind."""
+    kappas = [
+        each for each in figures if (each.section, each.statistic) == ("agreement", "fleiss_kappa") and each.group
+    ]
+    if len(kappas) > 1:
+        values = [each.estimate.value for each in kappas if each.estimate]
+        estimate = count(fmean(values)) if len(values) == len(kappas) else None
+        why = "Kappa is undefined for at least one trait."
+        yield Figure(
+            "agreement", "mean_fleiss_kappa", estimate, sum(each.items for each in kappas), RATED, undefined=why
+        )
+
+
+def discussion(data: RoundData, group: str) -> Iterator[Figure]:
+    for phase, ratings in zip(("before", "after"), data.around_discussion(), strict=True):
+        found = raters.agreement(data.in_group(ratings, group), seed=data.round.seed)
+        why = found.why_undefined if found.items else "No item is finished yet."
+        for name in ("fleiss_kappa", "raw_agreement"):
+            estimate, behind = found.coefficients[name], {"finished": "yes"}
+            yield Figure("discussion", name, estimate, found.items, behind, group, f"{phase} discussion", undefined=why)
+
+
+def reviewers(data: RoundData, group: str, name: Callable[[int], str]) -> Iterator[Figure]:
+    """Each reviewer against the rest and on gold items, and each pair."""
+    ratings, seed = data.in_group(data.blind, group), data.round.seed
+    for each in chain(raters.against_the_rest(ratings, seed), raters.pairs(ratings, seed)):
+        section, other = ("pair", name(each.other)) if each.other else ("reviewer", "the rest")
+        behind = {"reviewer": each.rater} | ({"with_reviewer": each.other} if each.other else RATED)
+        for statistic in ("cohen_kappa", "raw_agreement"):
+            estimate, who = getattr(each, statistic), name(each.rater)
+            yield Figure(
+                section, statistic, estimate, each.items, behind, group, who, other, undefined=raters.ONE_CATEGORY
+            )
+    right: dict[int, list[int]] = defaultdict(list)
+    for seat in data.seats:
+        if seat.item in data.gold and group in ("", data.items[seat.item].group):
+            right[seat.reviewer].append(seat.blind == data.items[seat.item].gold_label)
+    for reviewer, hits in sorted(right.items()):
+        behind = {"reviewer": reviewer, "gold": "yes"}
+        yield Figure(
+            "gold", "gold_accuracy", share(hits, [1] * len(hits), seed), len(hits), behind, group, name(reviewer)
+        )

@@ -1,0 +1,54 @@
+"""Chooses the figures that a round's task calls for."""
+
+from collections.abc import Callable, Iterator
+
+from accounts.models import Role, User
+from annotation.models import Round
+from annotation.reports import experts, system
+from annotation.reports.data import RoundData
+from annotation.reports.figure import Figure
+from annotation.tasks import JUDGE_AUDIT, JUDGE_RELIABILITY, Discussion
+
+METHOD = (
+    "Each reviewer's last blind vote counts; gold items, skips and the system's labels do not. Krippendorff's alpha "
+    "is nominal. Intervals are 95% BCa bootstrap intervals over items."
+)
+Namer = Callable[[int], str]
+
+
+def pseudonym(user_id: int) -> str:
+    return f"reviewer-{user_id}"
+
+
+def namer(role: str) -> Namer:
+    """Admins see who voted. Analysts see pseudonyms."""
+    return dict(User.objects.values_list("pk", "username")).__getitem__ if role == Role.ADMIN else pseudonym
+
+
+def overview(data: RoundData, group: str) -> Iterator[Figure]:
+    task = data.round.task
+    if task.seats > 1:
+        yield from experts.agreement(data, group)
+    if task.discussion != Discussion.NEVER:
+        yield from experts.discussion(data, group)
+    if task in (JUDGE_AUDIT, JUDGE_RELIABILITY):
+        yield from system.judge(data, group)
+    elif not data.round.parent_id:  # a panel sees only the judge's doubtful cases, which say nothing of it in general
+        yield from system.matches(data, group)
+
+
+def overviews(data: RoundData) -> list[Figure]:
+    """For all groups pooled, and for each."""
+    figures = [figure for group in ["", *data.groups] for figure in overview(data, group)]
+    return [*figures, *experts.mean_kappa(figures)]
+
+
+def all_figures(round: Round, name: Namer) -> list[Figure]:
+    data = RoundData(round)
+    people = (figure for group in ["", *data.groups] for figure in experts.reviewers(data, group, name))
+    return [*overviews(data), *people]
+
+
+def as_json(round: Round, name: Namer) -> dict[str, object]:
+    figures = [figure.as_row() for figure in all_figures(round, name)]
+    return {"round": round.pk, "task": round.task_name, "seed": round.seed, "method": METHOD, "figures": figures}

@@ -1,0 +1,65 @@
+"""A round's report as pages, JSON and CSV."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from django.http import HttpResponse, HttpResponseBase, JsonResponse
+from django.shortcuts import get_object_or_404, render
+from rest_framework.decorators import api_view
+from rest_framework.request import Request
+
+from accounts.access import READERS, StudyRequest, study_view
+from accounts.api import api_study
+from accounts.downloads import download
+from annotation.models import Round
+from annotation.reports import experts, report
+from annotation.reports.data import RoundData
+from annotation.reports.figure import Figure
+from annotation.rounds import rounds_of
+from annotation.views.rounds import round_for
+
+
+def _page(request: StudyRequest, data: RoundData, figures: Iterable[Figure], template: str) -> HttpResponse:
+    group = request.GET.get("group", "")
+    sections: dict[str, list[Figure]] = defaultdict(list)
+    for figure in figures:
+        if figure.group == group:
+            sections[figure.section].append(figure)
+        if not group and figure.group and (figure.section, figure.statistic) == ("agreement", "fleiss_kappa"):
+            sections["groups"].append(figure)
+    context: dict[str, Any] = {"round": data.round, "groups": data.groups, "group": group, "method": report.METHOD}
+    return render(request, template, context | {"sections": dict(sections)})
+
+
+@study_view(READERS)
+def agreement(request: StudyRequest, number: int) -> HttpResponse:
+    data, group = RoundData(round_for(request, number)), request.GET.get("group")
+    return _page(
+        request, data, report.overview(data, group) if group else report.overviews(data), "annotation/report.html"
+    )
+
+
+@study_view(READERS)
+def reviewers(request: StudyRequest, number: int) -> HttpResponse:
+    data = RoundData(round_for(request, number))
+    figures = experts.reviewers(data, request.GET.get("group", ""), report.namer(request.role))
+    return _page(request, data, figures, "annotation/reviewers.html")
+
+
+def _file(round: Round, format: str) -> HttpResponseBase:
+    """Files travel, so they carry pseudonyms whoever asks."""
+    if format == "json":
+        return JsonResponse(report.as_json(round, report.pseudonym))
+    rows = (figure.as_row() for figure in report.all_figures(round, report.pseudonym))
+    return download(rows, f"{round.study.slug}-round-{round.pk}-report", format)
+
+
+@study_view(READERS)
+def report_file(request: StudyRequest, number: int, format: str) -> HttpResponseBase:
+    return _file(round_for(request, number), format)
+
+
+@api_view()
+def report_route(request: Request, slug: str, number: int, format_name: str) -> HttpResponseBase:
+    return _file(get_object_or_404(rounds_of(api_study(request, slug, READERS)), pk=number), format_name)

@@ -1,0 +1,14 @@
+import importlib
+import pkgutil
+
+from django.apps import AppConfig
+
+
+class StudiesConfig(AppConfig):
+    name = "studies"
+
+    def ready(self) -> None:
+        from studies import stages
+
+        for module in pkgutil.iter_modules(stages.__path__):
+            importlib.import_module(f"{stages.__name__}.{module.name}")

@@ -1,0 +1,56 @@
+"""The corpus as rows, under the column names that `load` reads."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from accounts.models import Study
+from studies.corpus.gate import Gate, in_use
+from studies.corpus.models import ContrastPair, ProbingQuestion, Situation, Suggestion
+
+Rows = Iterator[dict[str, Any]]
+UNLABELLED = {"trait": "", "facet": "", "status": "", "label_source": "", "expert_facet": ""}
+
+
+def label(gate: Gate, situation: int | None, facet_id: int, source: str) -> dict[str, str]:
+    facet, decision = gate.facets[facet_id], gate.decision(situation, facet_id)
+    return {
+        "trait": facet.trait.name,
+        "facet": facet.name,
+        "status": gate.status(situation, facet_id),
+        "label_source": decision.source if decision else "model" if source.startswith("model") else "import",
+        "expert_facet": decision.label if decision else "",
+    }
+
+
+def traits(study: Study) -> Rows:
+    for trait in study.traits.prefetch_related("facets"):
+        for each in (trait, *trait.facets.all()):
+            names = {"trait": trait.name, "facet": "" if each is trait else each.name}
+            yield names | {name: getattr(each, name) for name in ("also_called", "definition", "high", "low", "source")}
+
+
+def situations(study: Study) -> Rows:
+    """A row for each facet that a situation is suggested for, or one with no facet."""
+    gate, suggested = Gate(study), dict[int, list[tuple[int, str]]]()
+    for situation, facet, source in in_use(Suggestion, study).values_list("situation", "facet", "source"):
+        suggested.setdefault(situation, []).append((facet, source))
+    for each in in_use(Situation, study).iterator(2000):
+        row = {"id": each.key, "category": each.category, "situation": each.text, "source": each.source}
+        labels = [label(gate, each.pk, *suggestion) for suggestion in suggested.get(each.pk, [])]
+        yield from (row | labelled for labelled in labels or [UNLABELLED])
+
+
+def _entries(study: Study, model: type[ContrastPair | ProbingQuestion], columns: dict[str, str]) -> Rows:
+    gate, columns = Gate(study), {"situation_id": "situation__key", **columns, "source": "source"}
+    for key, situation, facet, *values in (
+        in_use(model, study).values_list("pk", "situation", "facet", *columns.values()).iterator(2000)
+    ):
+        yield {"id": key} | label(gate, situation, facet, values[-1]) | dict(zip(columns, values, strict=True))
+
+
+def pairs(study: Study) -> Rows:
+    return _entries(study, ContrastPair, {"clause": "clause", "high": "high", "low": "low"})
+
+
+def questions(study: Study) -> Rows:
+    return _entries(study, ProbingQuestion, {"question": "text"})

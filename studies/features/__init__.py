@@ -1,0 +1,1 @@
+"""SAEs, candidate features, their response families and the verdicts on them."""

@@ -1,0 +1,151 @@
+"""Opens review rounds on a study's own data."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import Http404, HttpResponse
+from django.shortcuts import redirect, render
+from pydantic import Field
+
+from accounts.access import ADMINS, READERS, StudyRequest, study_view
+from accounts.models import Study, User
+from annotation import progress, rounds
+from annotation.models import Round
+from annotation.tasks import FACET_LABELLING, INVALID, JUDGE_AUDIT, JUDGE_RELIABILITY, Draft, Task
+from pipeline.errors import TriadError
+from studies.corpus.gate import Gate, traits_named
+from studies.features import audit
+from studies.stage_params import Seed, Traits
+from workers.current import current_runs
+from workers.forms import ParamsForm
+from workers.params import Params
+
+
+class RoundParams(Params):
+    traits: Traits = []
+    lease_minutes: int = Field(
+        rounds.LEASE_MINUTES,
+        title="Minutes that an item is held",
+        description="An item left open longer may pass to another reviewer.",
+        ge=1,
+        le=10_080,
+    )
+    carry_votes: bool = Field(True, title="Keep earlier votes on items that have not changed")
+    seed: Seed = 0
+
+    def share(self, system_label: str) -> float:
+        """Of the items with this label, how many are drawn."""
+        return 1
+
+
+class AuditParams(RoundParams):
+    rejected_share: float = Field(
+        0.25,
+        title="Share of the judge's rejections to audit",
+        description="Everything that it kept is audited. Without rejections, its misses can't be seen.",
+        ge=0,
+        le=1,
+    )
+
+    def share(self, system_label: str) -> float:
+        return self.rejected_share if system_label == INVALID else 1
+
+
+class ReliabilityParams(RoundParams):
+    judged_share: float = Field(
+        1,
+        title="Share of the judged features to review",
+        description="Drawn at random within each trait and verdict.",
+        gt=0,
+        le=1,
+    )
+
+    def share(self, system_label: str) -> float:
+        return self.judged_share
+
+
+def _situations(study: Study) -> list[Draft]:
+    if drafts := Gate(study).drafts():
+        return drafts
+    raise TriadError("No situation is suggested for a trait yet. Import situations with a trait and a facet, or pairs.")
+
+
+def _judged_features(study: Study) -> list[Draft]:
+    if run := current_runs(study).get("verdicts"):
+        return audit.drafts(run)
+    raise TriadError("No features have been judged yet. Run the stages up to the judge first.")
+
+
+@dataclass(frozen=True)
+class Review:
+    task: Task
+    description: str
+    params: type[RoundParams]
+    drafts: Callable[[Study], list[Draft]]
+
+
+REVIEWS = {
+    review.task.name: review
+    for review in (
+        Review(
+            FACET_LABELLING,
+            "Three experts give each situation one facet or none. Two of three keep it.",
+            RoundParams,
+            _situations,
+        ),
+        Review(
+            JUDGE_AUDIT,
+            "One expert checks each feature blind. A doubt, or a disagreement with the judge, goes to a panel "
+            "of three others.",
+            AuditParams,
+            _judged_features,
+        ),
+        Review(
+            JUDGE_RELIABILITY,
+            "Three experts judge each feature blind, and discuss those on which they differ.",
+            ReliabilityParams,
+            _judged_features,
+        ),
+    )
+}
+
+
+def open_review(*, study: Study, task: Task, values: dict[str, Any], by: User) -> Round:
+    review = REVIEWS[task.name]
+    params = review.params.parse(values)
+    traits = {trait.name for trait in traits_named(study, params.traits)}
+    return rounds.open_round(
+        study=study,
+        task=task,
+        drafts=(draft for draft in review.drafts(study) if draft.group in traits),
+        by=by,
+        sample=rounds.per_group(lambda label, available: math.ceil(round(available * params.share(label), 6))),
+        lease_minutes=params.lease_minutes,
+        carry_votes=params.carry_votes,
+        seed=params.seed,
+    )
+
+
+@study_view(READERS)
+def round_list(request: StudyRequest) -> HttpResponse:
+    found = [(each, progress.by_status(each)) for each in rounds.rounds_of(request.study).order_by("-pk")]
+    return render(request, "studies/rounds.html", {"rounds": found, "reviews": REVIEWS.values()})
+
+
+@study_view(ADMINS, ["GET", "POST"])
+def open_page(request: StudyRequest, name: str) -> HttpResponse:
+    if name not in REVIEWS:
+        raise Http404
+    review = REVIEWS[name]
+    form = ParamsForm(review.params, request.POST if request.method == "POST" else None, {})
+    if form.is_valid():
+        try:
+            return redirect(
+                open_review(study=request.study, task=review.task, values=form.cleaned_data, by=request.user)
+            )
+        except TriadError as error:
+            form.add_error(None, str(error))
+    context = {"review": review, "form": form, "rival": rounds.open_rival(request.study, review.task)}
+    return render(request, "studies/open_round.html", context)

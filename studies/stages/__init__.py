@@ -1,0 +1,1 @@
+"""Each module here declares one stage, and is found at start-up."""

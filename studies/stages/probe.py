@@ -1,0 +1,129 @@
+from functools import cache
+from typing import Annotated, Literal
+
+from pydantic import Field, field_validator
+
+from pipeline.digest import digest
+from pipeline.errors import TriadError
+from studies import resources
+from studies.corpus.gate import Gate, selection_hash
+from studies.corpus.models import ProbingQuestion
+from studies.features.models import Candidate, ResponseFamily
+from studies.stage_params import Seed, Traits
+from workers.attempt import Attempt
+from workers.models import State
+from workers.params import Params
+from workers.stages import Job, Json, Output, Part, Stage, register
+
+CANDIDATES_PER_SHARD = 24
+
+
+class ProbeParams(Params):
+    traits: Traits = []
+    top: int = Field(
+        5, title="Candidates per trait", description="The best ranked are probed. 0 probes them all.", ge=0
+    )
+    alphas: list[Annotated[float, Field(ge=-100, le=100)]] = Field(
+        [-1.0, -0.5, -0.25, 0.0, 0.25, 0.5, 1.0],
+        title="Alphas",
+        description="Steering strengths, in units of the feature's maximum activation.",
+        max_length=41,
+    )
+    max_new_tokens: int = Field(48, title="Longest reply, in tokens", ge=1, le=16_384)
+    positions: Literal["all", "reply"] = Field(
+        "all", title="Positions steered", description="The prompt and the reply, or the reply alone."
+    )
+    temperature: float = Field(0, title="Temperature", description="0 is greedy.", ge=0, le=5)
+    seed: Seed = 0
+
+    @field_validator("alphas")
+    @classmethod
+    def _ordered(cls, alphas: list[float]) -> list[float]:
+        if len(set(alphas)) < 3:
+            raise ValueError("A response family needs at least three different alphas")
+        return sorted(set(alphas))
+
+
+@register
+class Probe(Stage[ProbeParams]):
+    name = "probe"
+    title = "Probe candidates"
+    description = "Steers each candidate down and up while the model answers the trait's questions."
+    params = ProbeParams
+    needs = ("candidates",)
+    makes = "families"
+    results = "features"
+
+    def hashes(self, job: Job[ProbeParams]) -> dict[str, str]:
+        return {"probing questions": selection_hash(Gate(job.study).usable(ProbingQuestion, job.params.traits))}
+
+    def split(self, job: Job[ProbeParams]) -> list[Part]:
+        parts = []
+        for questions in Gate(job.study).usable(ProbingQuestion, job.params.traits):
+            # A feature with no maximum activation can't be steered.
+            ranked = job.inputs["candidates"].candidates.filter(trait=questions.trait, phi__gt=0)
+            keys = list(ranked.values_list("pk", flat=True)[: job.params.top or None])
+            for at in range(0, len(keys), CANDIDATES_PER_SHARD):
+                some = keys[at : at + CANDIDATES_PER_SHARD]
+                label = f"{questions.trait}, candidates {at + 1} to {at + len(some)}"
+                parts.append(
+                    Part(label, {"candidates": some, "questions": questions.ids}, len(some) * len(questions.ids))
+                )
+        if not parts:
+            raise TriadError(
+                "No trait has both candidates and probing questions. Import questions with "
+                f"`triadsite load questions FILE --study {job.study.slug}`, or retrieve with looser thresholds."
+            )
+        return parts
+
+    def compute(self, job: Job[ProbeParams], attempt: Attempt) -> Output:
+        from pipeline import probing
+
+        params, engine = job.params, resources.study_engine(attempt)
+        candidates = list(Candidate.objects.filter(pk__in=attempt.spec["candidates"]).select_related("sae"))
+        questions = list(ProbingQuestion.objects.filter(pk__in=attempt.spec["questions"]))
+        setting = [self.version, engine.provenance, params.model_dump(exclude={"traits", "top"})]
+        families = [
+            ResponseFamily(
+                run=attempt.run,
+                candidate=candidate,
+                question=question,
+                alphas=params.alphas,
+                recipe=digest([setting, candidate.sae.digest, candidate.index, question.text]),
+            )
+            for candidate in candidates
+            for question in questions
+        ]
+        # Replies that an earlier run generated are kept as they are, so that votes on them still count.
+        earlier = ResponseFamily.objects.filter(
+            run__study=job.study, run__state=State.DONE, recipe__in=[each.recipe for each in families]
+        )
+        known = {} if attempt.run.fresh else dict(earlier.values_list("recipe", "replies"))
+        new = [family for family in families if family.recipe not in known]
+
+        sae = cache(resources.sae)
+        vectors = {each: sae(each.sae).steering_vector(each.index) for each in candidates}
+        generated = probing.response_families(
+            engine,
+            [probing.Probe(each.candidate.sae.layer, vectors[each.candidate], each.question.text) for each in new],
+            params.alphas,
+            max_new_tokens=params.max_new_tokens,
+            reply_only=params.positions == "reply",
+            temperature=params.temperature,
+            seed=params.seed,
+            progress=attempt.progress,
+        )
+        for family, replies in zip(new, generated, strict=True):
+            known[family.recipe] = [{"text": reply.text, "ended": reply.ended} for reply in replies]
+        for family in families:
+            family.replies = known[family.recipe]
+        return Output(
+            families, {"candidates": len(candidates), "families": len(families), "reused": len(families) - len(new)}
+        )
+
+    def conclude(self, job: Job[ProbeParams], summaries: list[Json]) -> Json:
+        totals = {name: sum(summary[name] for summary in summaries) for name in ("candidates", "families", "reused")}
+        reused = f", {totals['reused']:,} of them reused" if totals["reused"] else ""
+        return totals | {
+            "headline": f"{totals['families']:,} response families for {totals['candidates']:,} candidates{reused}."
+        }

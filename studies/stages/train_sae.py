@@ -1,0 +1,95 @@
+from dataclasses import asdict
+from hashlib import sha256
+
+from pydantic import Field
+
+from pipeline.digest import digest
+from pipeline.errors import TriadError
+from pipeline.hub import folder_revision
+from studies import resources
+from studies.corpus.gate import in_use
+from studies.corpus.models import ContrastPair
+from studies.features.models import SaeFile
+from studies.stage_params import Layers, ModelParams, Seed
+from workers.attempt import Attempt
+from workers.params import as_text
+from workers.stages import Job, Json, Output, Part, Stage, register
+
+LAYERS_PER_SHARD = 4
+
+
+class TrainSaeParams(ModelParams):
+    layers: Layers = Field(
+        [12, 15, 18],
+        title="Layers",
+        description="One SAE for each. The first layer is 0; middle ones steer best.",
+        min_length=1,
+    )
+    features: int = Field(512, title="Features", description="The SAE's width.", ge=8, le=131_072)
+    k: int = Field(16, title="Active features per token", ge=1, le=1024)
+    steps: int = Field(2000, title="Training steps", ge=1, le=1_000_000)
+    twin_share: float = Field(
+        0.125,
+        title="Share of twin features",
+        description="These also learn how a pair's two texts differ, without knowing which is high. 0 is a plain SAE.",
+        ge=0,
+        le=1,
+    )
+    max_tokens: int = Field(
+        200_000, title="Most tokens to train on", description="It bounds the memory needed.", ge=100
+    )
+    seed: Seed = 0
+
+
+@register
+class TrainSae(Stage[TrainSaeParams]):
+    name = "train_sae"
+    title = "Train a small SAE"
+    description = "Splits the model's activations on the contrast pairs into sparse features."
+    params = TrainSaeParams
+    makes = "saes"
+    results = "saes"
+
+    def hashes(self, job: Job[TrainSaeParams]) -> dict[str, str]:
+        # Training reads no label, so it takes the pairs that experts rejected too, and their votes never outdate it.
+        hashes = {"contrast pairs": digest(list(in_use(ContrastPair, job.study).values_list("digest", flat=True)))}
+        return hashes | ({"model files": stamp} if (stamp := folder_revision(job.params.model)) else {})
+
+    def split(self, job: Job[TrainSaeParams]) -> list[Part]:
+        pairs = list(in_use(ContrastPair, job.study).values_list("pk", flat=True))
+        if not pairs:
+            raise TriadError(
+                f"The study has no pairs. Import some with `triadsite load pairs FILE --study {job.study.slug}`."
+            )
+        layers = job.params.layers
+        groups = (layers[at : at + LAYERS_PER_SHARD] for at in range(0, len(layers), LAYERS_PER_SHARD))
+        return [Part(f"Layers {as_text(group)}", {"layers": group, "pairs": pairs}, len(group)) for group in groups]
+
+    def compute(self, job: Job[TrainSaeParams], attempt: Attempt) -> Output:
+        from pipeline.sae import TrainingConfig, train_saes
+
+        params = job.params
+        engine = resources.engine(attempt, params.model, params.revision, params.dtype)
+        engine.check_layers(params.layers)
+        pairs = [pair.texts for _, pair in sorted(ContrastPair.objects.in_bulk(attempt.spec["pairs"]).items())]
+        config = TrainingConfig(**params.model_dump(exclude={"layers", *ModelParams.model_fields}))
+        rows = []
+        for sae, quality in train_saes(engine, pairs, attempt.spec["layers"], config, attempt.progress):
+            content = sae.to_bytes()
+            rows.append(
+                SaeFile(
+                    run=attempt.run,
+                    layer=sae.layer,
+                    digest=sha256(content).hexdigest(),
+                    path=attempt.save_file(f"layer-{sae.layer}.safetensors", content),
+                    features=params.features,
+                    phi_source=sae.phi_source,
+                    quality=asdict(quality),
+                )
+            )
+        return Output(rows, {"explained_variance": [row.quality["explained_variance"] for row in rows]})
+
+    def conclude(self, job: Job[TrainSaeParams], summaries: list[Json]) -> Json:
+        explained = [share for summary in summaries for share in summary["explained_variance"]]
+        span = " to ".join(dict.fromkeys(f"{share:.0%}" for share in (min(explained), max(explained))))
+        return {"headline": f"Layers {as_text(job.params.layers)}: {span} of held-out variance explained."}

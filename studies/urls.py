@@ -1,0 +1,26 @@
+from django.urls import include, path
+
+from studies import downloads, home, reviews
+from studies.corpus import views as corpus
+from studies.features import views as features
+
+pages = [
+    path("", home.study_home, name="study"),
+    path("traits/", corpus.traits, name="traits"),
+    path("situations/", corpus.situations, name="situations"),
+    path("pairs/", corpus.entries, {"kind": "pairs"}, name="pairs"),
+    path("questions/", corpus.entries, {"kind": "questions"}, name="questions"),
+    path("saes/", features.saes, name="saes"),
+    path("features/", features.feature_list, name="features"),
+    path("features/<int:key>/", features.feature_page, name="feature"),
+    path("rounds/", reviews.round_list, name="rounds"),
+    path("rounds/new/<slug:name>/", reviews.open_page, name="open-round"),
+    path("exports/", downloads.export_page, name="exports"),
+    path("exports/<slug:name>.<slug:format>", downloads.export_file, name="export"),
+]
+urlpatterns = [
+    path("studies/<slug:slug>/", include(pages)),
+    path(
+        "api/v1/studies/<slug:slug>/exports/<slug:name>.<slug:format_name>", downloads.export_route, name="export-route"
+    ),
+]

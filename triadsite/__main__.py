@@ -1,0 +1,3 @@
+from triadsite.cli import main
+
+main()

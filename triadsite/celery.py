@@ -1,0 +1,19 @@
+"""The Celery app. The database row is the job, so a message is only an id, and there is no result backend."""
+
+from celery import Celery
+from django.conf import settings
+
+app = Celery("triad", include=["workers.tasks"])
+app.conf.update(
+    broker_url=settings.CELERY_BROKER_URL,
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    task_ignore_result=True,
+    task_publish_retry=False,  # the sweeper sends again, and a page must not wait on a broker that is down
+    worker_prefetch_multiplier=1,
+    worker_enable_remote_control=False,
+    worker_hijack_root_logger=False,
+    worker_redirect_stdouts=False,
+)
+if settings.CELERY_BROKER_URL.startswith("sqla+sqlite"):
+    app.conf.broker_transport_options = {"connect_args": {"timeout": 20}}

@@ -1,0 +1,44 @@
+"""How numbers are written on pages. These filters are built into every template."""
+
+from collections.abc import Sequence
+
+from django import template
+
+register = template.Library()
+MISSING = "–"
+
+
+@register.filter
+def percent(share: float | None, digits: int = 0) -> str:
+    return f"{share:.{digits}%}" if isinstance(share, int | float) else MISSING
+
+
+@register.filter
+def fixed(value: float | None, digits: int = 2) -> str:
+    return f"{value:z.{digits}f}".replace("-", "−") if isinstance(value, int | float) else MISSING
+
+
+@register.filter
+def signed(value: float | None, digits: int | None = None) -> str:
+    if not isinstance(value, int | float):
+        return MISSING
+    return (f"{value:+g}" if digits is None else f"{value:+z.{digits}f}").replace("-", "−") if value else "0"
+
+
+@register.filter
+def p_value(value: float | None) -> str:
+    return "< 0.001" if isinstance(value, int | float) and value < 0.001 else fixed(value, 3)
+
+
+@register.filter
+def duration(seconds: float | None) -> str:
+    if not isinstance(seconds, int | float):
+        return MISSING
+    minutes, rest = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min {rest} s" if minutes else f"{rest} s"
+
+
+@register.filter
+def at(values: Sequence[object], index: int) -> object:
+    return values[index]

@@ -1,0 +1,56 @@
+"""Which run stands for each product of a study, and whether it still matches what it was made from."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from accounts.models import Study
+from workers.models import Run, State
+from workers.stages import Job, Stage, all_stages
+
+
+def current_runs(study: Study) -> dict[str, Run]:
+    """By product."""
+    done = study.runs.filter(state=State.DONE)
+    latest = dict(done.order_by("chosen_at", "id").values_list("product", "id"))
+    return {run.product: run for run in done.filter(pk__in=latest.values())}
+
+
+def ancestry(run: Run) -> dict[str, Run]:
+    """The run and all that it was made from, by product."""
+    found, keys = {run.product: run}, set(run.inputs.values())
+    while keys:
+        parents = [each for each in Run.objects.filter(pk__in=keys) if each.product not in found]
+        found |= {each.product: each for each in parents}
+        keys = {key for each in parents for key in each.inputs.values()}
+    return found
+
+
+@dataclass(frozen=True)
+class Standing:
+    stage: Stage[Any]
+    run: Run | None  # the current run of its product, if this stage made it
+    stale: str  # why that run no longer holds, or ""
+    missing: list[Stage[Any]]  # stages to run before it can start
+
+
+def standings(study: Study) -> list[Standing]:
+    """Every stage, in order. Staleness is worked out on each call, so it can never lag behind a vote or an import."""
+    runs, stages = current_runs(study), all_stages()
+    makers = {stage.makes: stage for stage in reversed(stages)}
+    stale: set[str] = set()
+    found = []
+    for stage in stages:
+        run, reason = runs.get(stage.makes), ""
+        if run and run.stage != stage.name:
+            run = None
+        if run:
+            inputs = {product: runs[product] for product in stage.needs}
+            hashes = stage.hashes(Job(study, stage.params.model_validate(run.params), inputs))
+            if changed := [name for name, value in hashes.items() if run.input_hashes.get(name) != value]:
+                reason = f"The {' and '.join(changed)} that it read have changed."
+            elif stale & inputs.keys() or run.inputs != {product: each.pk for product, each in inputs.items()}:
+                reason = "An earlier stage is stale, or has a newer result."
+        if reason:
+            stale.add(stage.makes)
+        found.append(Standing(stage, run, reason, [makers[need] for need in stage.needs if need not in runs]))
+    return found

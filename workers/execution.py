@@ -1,0 +1,103 @@
+"""A shard's life on a worker: claim it, beat while working, and commit its results together with "done"."""
+
+import logging
+from importlib.metadata import version
+from itertools import groupby
+
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from pipeline.errors import TriadError
+from workers.attempt import Attempt, Interrupted
+from workers.dispatch import enqueue
+from workers.models import Run, Shard, State
+from workers.runs import lock, start_chain, stop
+from workers.stages import Output, job_of, stage_named
+from workers.threads import repeating
+
+MAX_FAILURES = 3
+BEAT_SECONDS = 1
+LIBRARIES = ("triad", "torch", "transformers", "sentence-transformers", "numpy", "scipy")
+MUST_AGREE = ("revision", "dtype", "embedder_revision")
+logger = logging.getLogger(__name__)
+
+
+def execute(shard_id: int, device: str = "auto") -> None:
+    shard = claim(shard_id)
+    if shard is None:
+        return
+    attempt, committed = Attempt(shard, device), False
+    try:
+        with repeating(attempt.beat, BEAT_SECONDS):
+            output = stage_named(shard.run.stage).compute(job_of(shard.run), attempt)
+            committed = commit(attempt, output)
+    except Interrupted:
+        with transaction.atomic():
+            lock(shard.run_id)
+            enqueue(attempt.held())
+    except TriadError as error:
+        fail(shard, attempt.held(), str(error), final=True)
+    except Exception as error:
+        logger.exception("Shard %s of run %s crashed", shard.pk, shard.run_id)
+        fail(shard, attempt.held(), f"{type(error).__name__}: {error}")
+    if not committed:
+        attempt.discard_files()
+
+
+@transaction.atomic
+def claim(shard_id: int) -> Shard | None:
+    shard = Shard.objects.filter(pk=shard_id, state=State.QUEUED).first()
+    if shard is None:
+        return None
+    run, now = lock(shard.run_id), timezone.now()
+    # A message may be delivered twice, or to two workers: only one of their updates finds the shard queued.
+    claimed = Shard.objects.filter(pk=shard_id, state=State.QUEUED)
+    if not claimed.update(state=State.RUNNING, attempt=F("attempt") + 1, beat_at=now):
+        return None
+    Run.objects.filter(pk=run.pk, state=State.QUEUED).update(state=State.RUNNING, started_at=now)
+    run.log(f"{shard.label}: started.")
+    return Shard.objects.select_related("run__study").get(pk=shard_id)
+
+
+@transaction.atomic
+def commit(attempt: Attempt, output: Output) -> bool:
+    run = lock(attempt.run.pk)
+    # A worker that froze may wake after its shard has gone to another: its attempt number no longer matches.
+    if not attempt.held().update(state=State.DONE, progress=1, seconds=attempt.seconds, summary=output.summary):
+        return False
+    for key in MUST_AGREE:
+        if len({each[key] for each in (run.environment, attempt.environment) if key in each}) > 1:
+            raise TriadError(
+                f"Earlier shards ran with {key} {run.environment[key]}, and this one with {attempt.environment[key]}. "
+                "Start the stage again, with the model's revision and dtype named."
+            )
+    for model, rows in groupby(output.rows, lambda row: type(row)):
+        model._default_manager.bulk_create(rows, batch_size=500)
+    run.environment |= attempt.environment | {name: version(name) for name in LIBRARIES}
+    attempt.log(f"done in {attempt.seconds:.1f} s.")
+    if not run.shards.exclude(state=State.DONE).exists():
+        run.summary = stage_named(run.stage).conclude(job_of(run), list(run.shards.values_list("summary", flat=True)))
+        run.state, run.finished_at, run.chosen_at = State.DONE, timezone.now(), timezone.now()
+    run.save()
+    if run.state == State.DONE:
+        try:
+            start_chain(study=run.study, steps=run.then, by=run.created_by)
+        except TriadError as error:
+            run.log(f"The next stage could not start: {error}")
+    return True
+
+
+@transaction.atomic
+def fail(shard: Shard, held: QuerySet[Shard], cause: str, *, final: bool = False) -> None:
+    """Counts a failed attempt, if `held` still finds it. The shard is queued again, unless that can't help."""
+    run = lock(shard.run_id)
+    if not held.update(state=State.FAILED, failures=F("failures") + 1, progress=0, seconds=0):
+        return
+    run.log(f"{shard.label}: {cause}")
+    if final:
+        stop(run, State.FAILED, cause)
+    elif shard.failures + 1 >= MAX_FAILURES:
+        stop(run, State.FAILED, f"“{shard.label}” failed {MAX_FAILURES} times. The last cause: {cause}")
+    else:
+        enqueue(Shard.objects.filter(pk=shard.pk))

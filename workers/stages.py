@@ -1,0 +1,106 @@
+"""How a stage is declared. Its form, its REST schema and its command line all come from this one declaration."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+
+from django.db.models import Model
+
+from accounts.models import Study
+from pipeline.errors import TriadError
+from workers.models import Run
+from workers.params import Params
+
+if TYPE_CHECKING:
+    from workers.attempt import Attempt
+
+P = TypeVar("P", bound=Params)
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Job(Generic[P]):
+    """What a run is asked to do."""
+
+    study: Study
+    params: P
+    inputs: Mapping[str, Run]  # by product
+
+
+@dataclass(frozen=True)
+class Part:
+    """One shard to be. `spec` names exactly what it works on, so that later imports don't change it."""
+
+    label: str
+    spec: Json
+    weight: float = 1.0
+
+
+@dataclass(frozen=True)
+class Output:
+    """What a shard made. The rows are saved together with "done", in the order given, or not at all."""
+
+    rows: Sequence[Model] = ()
+    summary: Json = field(default_factory=dict)
+
+
+class Stage(ABC, Generic[P]):
+    name: ClassVar[str]
+    title: ClassVar[str]
+    description: ClassVar[str]
+    params: type[P]
+    makes: ClassVar[str]
+    """Its product. Later stages read the current run of a product, whichever stage made it."""
+    needs: ClassVar[tuple[str, ...]] = ()
+    results: ClassVar[str]
+    """The name of the URL that shows a run's results. It takes the study's slug, and `?run=`."""
+    queue: ClassVar[str] = "gpu"
+    version: ClassVar[int] = 1
+    """Raise it when a change to the stage changes its results, so that older runs are not reused."""
+
+    def hashes(self, job: Job[P]) -> dict[str, str]:
+        """A hash of each kind of the study's data that the stage reads. When one changes, its runs are stale."""
+        return {}
+
+    @abstractmethod
+    def split(self, job: Job[P]) -> list[Part]:
+        """Runs in the web process, so it must be quick and must not import torch."""
+
+    @abstractmethod
+    def compute(self, job: Job[P], attempt: "Attempt") -> Output:
+        """One shard's work. It runs on a worker, outside any transaction, and writes no rows itself."""
+
+    def conclude(self, job: Job[P], summaries: list[Json]) -> Json:
+        """The run's summary, from those of its shards. `headline` is shown with the run. May refuse the result."""
+        return {}
+
+
+_stages: dict[str, Stage[Any]] = {}
+S = TypeVar("S", bound=type[Stage[Any]])
+
+
+def register(stage: S) -> S:
+    _stages[stage.name] = stage()
+    return stage
+
+
+def all_stages() -> list[Stage[Any]]:
+    """In an order in which they can run."""
+
+    def depth(stage: Stage[Any]) -> int:
+        return 1 + max((depth(other) for other in _stages.values() if other.makes in stage.needs), default=0)
+
+    return sorted(_stages.values(), key=depth)
+
+
+def stage_named(name: str) -> Stage[Any]:
+    if name not in _stages:
+        raise TriadError(f"There is no stage “{name}”. Stages: {', '.join(stage.name for stage in all_stages())}.")
+    return _stages[name]
+
+
+def job_of(run: Run) -> Job[Any]:
+    runs = Run.objects.in_bulk(run.inputs.values())
+    inputs = {product: runs[key] for product, key in run.inputs.items()}
+    return Job(run.study, stage_named(run.stage).params.model_validate(run.params), inputs)

@@ -1,0 +1,81 @@
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django_htmx.http import HttpResponseClientRefresh
+
+from accounts.access import ADMINS, READERS, StudyRequest, study_view
+from pipeline.errors import TriadError
+from workers import runs
+from workers.current import current_runs
+from workers.forms import ParamsForm
+from workers.params import as_text
+from workers.stages import all_stages, stage_named
+from workers.sweeper import unattended
+
+LOG_LINES = 200
+
+
+@study_view(ADMINS, ["GET", "POST"])
+def start(request: StudyRequest, name: str) -> HttpResponse:
+    stage = next((stage for stage in all_stages() if stage.name == name), None)
+    if stage is None:
+        raise Http404
+    last = request.study.runs.filter(stage=name).first()
+    form = ParamsForm(stage.params, request.POST if request.method == "POST" else None, last.params if last else {})
+    if form.is_valid():
+        try:
+            fresh = "_fresh" in request.POST
+            run = runs.start_run(
+                study=request.study, stage=name, params=form.cleaned_data, by=request.user, fresh=fresh
+            )
+        except TriadError as error:
+            form.add_error(None, str(error))
+        else:
+            if not run.active:
+                messages.info(request, "An identical run had already finished, so its result is reused.")
+            return redirect(run)
+    return render(request, "workers/start.html", {"stage": stage, "form": form, "last": last})
+
+
+@study_view(READERS)
+def run_list(request: StudyRequest) -> HttpResponse:
+    page = Paginator(request.study.runs.all(), 50).get_page(request.GET.get("page"))
+    rows = [(run, stage_named(run.stage)) for run in page]
+    context = {"page": page, "rows": rows, "current": current_runs(request.study).values()}
+    return render(request, "workers/runs.html", context)
+
+
+@study_view(READERS)
+def run_page(request: StudyRequest, number: int) -> HttpResponse:
+    run = get_object_or_404(request.study.runs, pk=number)
+    if request.htmx and not run.active:
+        return HttpResponseClientRefresh()
+    stage = stage_named(run.stage)
+    context = {
+        "run": run,
+        "stage": stage,
+        "unattended": unattended(run),
+        "log": list(run.log_lines.reverse()[:LOG_LINES])[::-1],
+        "params": [
+            (field.title, as_text(run.params.get(name, ""))) for name, field in stage.params.model_fields.items()
+        ],
+        "is_current": run in current_runs(request.study).values(),
+    }
+    return render(request, "workers/_progress.html" if request.htmx else "workers/run.html", context)
+
+
+@study_view(ADMINS, ["POST"])
+def act(request: StudyRequest, number: int, action: str) -> HttpResponse:
+    run = get_object_or_404(request.study.runs, pk=number)
+    if action == "choose":
+        runs.choose_run(run=run)
+    else:
+        (runs.cancel_run if action == "cancel" else runs.retry_run)(run=run, by=request.user)
+    return redirect(run)
+
+
+@study_view(ADMINS, ["POST"])
+def rerun_stale(request: StudyRequest) -> HttpResponse:
+    runs.rerun_stale(study=request.study, by=request.user)
+    return redirect(request.study)
