@@ -1,0 +1,26 @@
+"""Runs the benchmarks, or those named, and updates results.json. Nothing else should run on the machine meanwhile."""
+
+import importlib
+import json
+import os
+import sys
+
+from benchmarks.harness import HERE
+
+NAMES = ("probing_sweep", "retrieval", "review_round_trip")
+
+
+def main(names: list[str]) -> None:
+    if unknown := set(names) - set(NAMES):
+        sys.exit(f"There is no benchmark {', '.join(unknown)}. Choose among {', '.join(NAMES)}.")
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    path = HERE / "results.json"
+    rows = {row["name"]: row for row in json.loads(path.read_text())} if path.exists() else {}
+    for name in names or NAMES:
+        for result in importlib.import_module(f"benchmarks.{name}").run():
+            rows[result.name] = result.as_row()
+            print(json.dumps(rows[result.name]), flush=True)
+            path.write_text(json.dumps(list(rows.values()), indent=2) + "\n")
+
+
+main(sys.argv[1:])
