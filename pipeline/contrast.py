@@ -57,7 +57,7 @@ def find_candidates(
     passes = (difference > 0) & (difference / pairs >= thresholds.min_difference)
     passes &= np.maximum(high, low) / pairs >= thresholds.min_rate
     if pairs < PAPER_PAIRS:
-        passes &= q < thresholds.max_q
+        passes &= q <= thresholds.max_q
     kept = np.flatnonzero(passes)
     kept = kept[np.lexsort((p[kept], -difference[kept]))]
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor
 
 from pipeline.digest import digest
@@ -19,6 +20,13 @@ class Probe:
     layer: int
     vector: Tensor  # what alpha = 1 adds
     question: str
+
+
+def random_direction(like: Tensor, seed: object) -> Tensor:
+    """A control for a steering vector: the same norm, in a direction that only `seed` (any JSON value) decides."""
+    direction = torch.randn(len(like), generator=torch.Generator().manual_seed(int(digest(seed)[:15], 16)))
+    scaled: Tensor = direction * (like.norm() / direction.norm())
+    return scaled
 
 
 def response_families(

@@ -23,7 +23,7 @@ FULL: dict[str, dict[str, Any]] = {"train_sae": {}, "retrieve": {}, "probe": {"m
 QUICK: dict[str, dict[str, Any]] = {
     "train_sae": {"layers": [15], "steps": 600, "max_tokens": 16_000},
     "retrieve": {"traits": ["Extraversion", "Neuroticism"]},
-    "probe": {"top": 2, "max_new_tokens": 24},
+    "probe": {"top": 2, "controls": 1, "max_new_tokens": 24},
     "judge": {},
 }
 

@@ -8,11 +8,13 @@ from workers.models import Run, State
 from workers.stages import Job, Stage, all_stages
 
 
-def current_runs(study: Study) -> dict[str, Run]:
+def current_run_ids(study: Study) -> dict[str, int]:
     """By product."""
-    done = study.runs.filter(state=State.DONE)
-    latest = dict(done.order_by("chosen_at", "id").values_list("product", "id"))
-    return {run.product: run for run in done.filter(pk__in=latest.values())}
+    return dict(study.runs.filter(state=State.DONE).order_by("chosen_at", "id").values_list("product", "id"))
+
+
+def current_runs(study: Study) -> dict[str, Run]:
+    return {run.product: run for run in study.runs.filter(pk__in=current_run_ids(study).values())}
 
 
 def ancestry(run: Run) -> dict[str, Run]:

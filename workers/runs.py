@@ -1,6 +1,7 @@
 """What an admin does with runs: start, cancel, retry and choose."""
 
 from collections.abc import Mapping, Sequence
+from itertools import dropwhile
 from typing import Any
 
 from django.db import transaction
@@ -69,8 +70,9 @@ def start_chain(*, study: Study, steps: Sequence[Step], by: User | None) -> Run 
 
 
 def rerun_stale(*, study: Study, by: User) -> Run | None:
-    steps = [(each.stage.name, each.run.params) for each in standings(study) if each.run and each.stale]
-    return start_chain(study=study, steps=steps, by=by)
+    """From the first stale stage on. A later one that turns out to be unaffected is reused as it is."""
+    ahead = dropwhile(lambda each: not each.stale, standings(study))
+    return start_chain(study=study, steps=[(each.stage.name, each.run.params) for each in ahead if each.run], by=by)
 
 
 def choose_run(*, run: Run) -> None:

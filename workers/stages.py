@@ -49,6 +49,10 @@ class Stage(ABC, Generic[P]):
     name: ClassVar[str]
     title: ClassVar[str]
     description: ClassVar[str]
+    section: ClassVar[str]
+    """The heading that it stands under on the study's page."""
+    order: ClassVar[int]
+    """Its place in the chain: after every stage that makes something which it reads."""
     params: type[P]
     makes: ClassVar[str]
     """Its product. Later stages read the current run of a product, whichever stage made it."""
@@ -87,11 +91,7 @@ def register(stage: S) -> S:
 
 def all_stages() -> list[Stage[Any]]:
     """In an order in which they can run."""
-
-    def depth(stage: Stage[Any]) -> int:
-        return 1 + max((depth(other) for other in _stages.values() if other.makes in stage.needs), default=0)
-
-    return sorted(_stages.values(), key=depth)
+    return sorted(_stages.values(), key=lambda stage: stage.order)
 
 
 def stage_named(name: str) -> Stage[Any]:

@@ -15,6 +15,7 @@ from pipeline.engine.rows import Offsets, Reply, Row, offsets_by_layer
 from pipeline.engine.sampling import Draft, Sampler
 from pipeline.errors import TriadError
 from pipeline.progress import Progress, silent
+from pipeline.reasoning import opens_thinking, split_reply
 
 CACHED_TOKENS_PER_BUDGET = 32
 """The cache holds this many times the tokens of one pass."""
@@ -59,7 +60,13 @@ def generate(
             finished += len(batch)
 
     engine.shrinking(write_unfinished)
-    return [Reply(tuple(draft.tokens), engine.decode(draft.tokens), draft.ended) for draft in drafts]
+    return [_reply(engine, draft) for draft in drafts]
+
+
+def _reply(engine: Engine, draft: Draft) -> Reply:
+    opened = opens_thinking(engine.decode(draft.row.prompt[-8:]))
+    parts = split_reply(engine.decode(draft.tokens), opened=opened)
+    return Reply(tuple(draft.tokens), parts.answer, draft.ended, parts.thinking, parts.cut_off)
 
 
 def _batches(engine: Engine, drafts: list[Draft], new_tokens: int) -> Iterator[list[Draft]]:

@@ -4,9 +4,10 @@ import logging
 from functools import partial
 
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer, GenerationConfig
+from transformers import AutoModelForCausalLM, GenerationConfig
 
 from pipeline.engine.attention import RowCache
+from pipeline.engine.chat import load_tokenizer
 from pipeline.engine.devices import choose_device, choose_dtype, default_token_budget, is_out_of_memory
 from pipeline.engine.hooks import adding
 from pipeline.engine.linear import speed_up_linears
@@ -24,7 +25,7 @@ def load_engine(name: str, revision: str = "main", device: str = "auto", dtype: 
     where = choose_device(device)
     revision = resolve_revision(name, revision)
     try:
-        tokenizer = AutoTokenizer.from_pretrained(name, revision=revision, trust_remote_code=False)
+        tokenizer = load_tokenizer(name, revision)
         model = AutoModelForCausalLM.from_pretrained(
             name,
             revision=revision,

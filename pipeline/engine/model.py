@@ -8,8 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from pipeline.engine.chat import chat_prompt
 from pipeline.engine.devices import is_out_of_memory
 from pipeline.errors import TriadError
+from pipeline.reasoning import CLOSE, OPEN
 
 T = TypeVar("T")
 
@@ -35,6 +37,8 @@ class Engine:
             for module in self.model.get_decoder().modules()
             if isinstance(module, nn.ModuleList) and len(module) == self.config.num_hidden_layers
         )
+        added = self.tokenizer.added_tokens_decoder.items()
+        self._unspoken = {key for key, token in added if token.special and token.content not in (OPEN, CLOSE)}
         ends = self.model.generation_config.eos_token_id
         self.end_tokens: frozenset[int] = frozenset(
             token
@@ -54,19 +58,18 @@ class Engine:
         """Plain texts as tokens. Text that spells a special token stays text."""
         return list(self.tokenizer(list(texts), split_special_tokens=True)["input_ids"])
 
-    def encode_question(self, question: str) -> list[int]:
-        """A user's turn, ready for the reply. A model with no chat template gets the bare question."""
+    def encode_question(self, question: str, system: str = "") -> list[int]:
+        """A user's turn, ready for the reply. A model with no chat template gets the bare text."""
         if not self.tokenizer.chat_template:
-            return self.encode([question + "\n"])[0]
-        turn = [{"role": "user", "content": question}]
-        text = self.tokenizer.apply_chat_template(turn, add_generation_prompt=True, tokenize=False)
+            return self.encode([f"{system}\n\n{question}\n".lstrip()])[0]
+        text = chat_prompt(self.tokenizer, question, system)
         return list(self.tokenizer(text, add_special_tokens=False)["input_ids"])  # the template holds its own BOS
 
     def decode(self, tokens: Sequence[int]) -> str:
-        """A model can write a null character, which no text format or database is sure to hold."""
-        return str(self.tokenizer.decode(list(tokens), skip_special_tokens=True)).replace(
-            "\0", "\N{REPLACEMENT CHARACTER}"
-        )
+        """Without special tokens, thinking tags aside. A null character, which databases refuse, is replaced."""
+        shown = [token for token in tokens if token not in self._unspoken]
+        text: str = self.tokenizer.decode(shown, clean_up_tokenization_spaces=False)
+        return text.replace("\0", "\N{REPLACEMENT CHARACTER}")
 
     def check_layers(self, layers: Iterable[int]) -> None:
         for layer in layers:

@@ -42,8 +42,10 @@ class Row:
 @dataclass(frozen=True)
 class Reply:
     tokens: tuple[int, ...]
-    text: str
+    text: str  # the answer: a reasoning model's thinking is not in it
     ended: bool  # False when the token limit cut it off
+    thinking: str = ""
+    cut_in_thinking: bool = False  # then it has no answer, and is invalid
 
 
 class Offsets:

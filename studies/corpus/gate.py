@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from accounts.models import Study
 from annotation.outcomes import Decision, decisions
@@ -14,13 +14,16 @@ from pipeline.digest import digest
 from pipeline.errors import TriadError
 from pipeline.tables import fold
 from studies.corpus.models import ContrastPair, Entry, Facet, ProbingQuestion, Situation, Suggestion, Trait
+from workers.current import current_run_ids
 
 PROVISIONAL, AUDITED, REJECTED, STALE = "provisional", "audited", "rejected", "stale"
 E = TypeVar("E", bound=Entry)
 
 
 def in_use(model: type[E], study: Study) -> QuerySet[E]:
-    return model._default_manager.filter(study=study, retired=False)
+    """What was imported, and what the current runs wrote."""
+    written = Q(run__in=current_run_ids(study).values())
+    return model._default_manager.filter(Q(run=None) | written, study=study, retired=False)
 
 
 def traits_named(study: Study, names: Sequence[str]) -> list[Trait]:

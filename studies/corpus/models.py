@@ -1,6 +1,7 @@
 from django.db import models
 
 from accounts.models import Study
+from workers.models import Run
 
 IMPORT = "import"
 
@@ -44,12 +45,17 @@ class Entry(models.Model):
     study = models.ForeignKey(Study, models.PROTECT, related_name="+")
     digest = models.CharField(max_length=64, help_text="Of its content, so that a repeated import adds nothing.")
     source = models.CharField(max_length=100, help_text="Who wrote it, as its file says.")
+    run = models.ForeignKey(Run, models.CASCADE, null=True, related_name="+", help_text="Null if it was imported.")
     retired = models.BooleanField(default=False)
 
     class Meta:
         abstract = True
         ordering = ["id"]
-        constraints = [models.UniqueConstraint(fields=["study", "digest"], name="one_%(class)s_per_content")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["study", "digest"], condition=models.Q(run=None), name="one_%(class)s_per_content"
+            )
+        ]
 
 
 class Situation(Entry):
@@ -65,16 +71,28 @@ class Suggestion(Entry):
     facet = models.ForeignKey(Facet, models.PROTECT, related_name="+")
 
 
-class ContrastPair(Entry):
-    situation = models.ForeignKey(Situation, models.PROTECT, related_name="+")
-    facet = models.ForeignKey(Facet, models.PROTECT, related_name="+")
+class Poles(Entry):
+    """A high and a low reaction that follow the same clause."""
+
     clause = models.TextField(blank=True)
     high = models.TextField()
     low = models.TextField()
 
+    class Meta(Entry.Meta):
+        abstract = True
+
     @property
     def texts(self) -> tuple[str, str]:
         return f"{self.clause} {self.high}".lstrip(), f"{self.clause} {self.low}".lstrip()
+
+
+class ContrastPair(Poles):
+    situation = models.ForeignKey(Situation, models.PROTECT, related_name="+")
+    facet = models.ForeignKey(Facet, models.PROTECT, related_name="+")
+
+
+class Paraphrase(Poles):
+    pair = models.ForeignKey(ContrastPair, models.PROTECT, related_name="+")
 
 
 class ProbingQuestion(Entry):

@@ -42,5 +42,7 @@ def drafts(judged: Run) -> list[Draft]:
             system_label=judge_label(verdict),
             subject={"url": reverse("feature", args=[judged.study.slug, verdict.candidate_id]) + f"?run={judged.pk}"},
         )
-        for verdict in judged.verdicts.select_related("candidate__sae").order_by("candidate")
+        for verdict in judged.verdicts.filter(candidate__control=False)
+        .select_related("candidate__sae")
+        .order_by("candidate")
     ]

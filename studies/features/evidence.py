@@ -68,7 +68,7 @@ class Evidence:
 
     @property
     def families(self) -> QuerySet[ResponseFamily]:
-        return ResponseFamily.objects.filter(run=self.runs.get("families"))
+        return ResponseFamily.objects.filter(run=self.runs.get("families"), candidate__control=False)
 
     def features(self, candidates: QuerySet[Candidate] | None = None) -> list[Feature]:
         decided = decisions(self.study, [JUDGE_AUDIT, JUDGE_RELIABILITY])

@@ -33,6 +33,9 @@ class Candidate(models.Model):
     q = models.FloatField()
     facets = models.JSONField(help_text="For each facet: the high count, the low count and the pairs.")
     phi = models.FloatField()
+    control = models.BooleanField(
+        default=False, help_text="A random direction with this feature's layer and norm. Its run is a probing run."
+    )
 
     class Meta:
         ordering = ["trait_id", "rank"]

@@ -42,7 +42,7 @@ def feature_list(request: StudyRequest) -> HttpResponse:
 
 @study_view(READERS)
 def feature_page(request: StudyRequest, key: int) -> HttpResponse:
-    candidate = get_object_or_404(Candidate, pk=key, run__study=request.study, run__state=State.DONE)
+    candidate = get_object_or_404(Candidate, pk=key, control=False, run__study=request.study, run__state=State.DONE)
     evidence = Evidence(request.study, requested_run(request))
     if evidence.runs.get("candidates") != candidate.run:
         evidence = Evidence(request.study, candidate.run)

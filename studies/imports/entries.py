@@ -13,7 +13,7 @@ E = TypeVar("E", bound=Entry)
 class Entries(Generic[E]):
     def __init__(self, model: type[E], study: Study) -> None:
         self.model, self.study = model, study
-        self.stored = {entry.digest: entry for entry in model._default_manager.filter(study=study)}
+        self.stored = {entry.digest: entry for entry in model._default_manager.filter(study=study, run=None)}
         self.seen: dict[str, E] = {}
         self.rows = 0
 

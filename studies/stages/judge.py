@@ -1,4 +1,5 @@
 import math
+from collections import Counter
 
 from django.db.models import Model
 from pydantic import Field
@@ -51,6 +52,8 @@ class Judge(Stage[JudgeParams]):
     )
     params = JudgeParams
     needs = ("families",)
+    section = "Person"
+    order = 50
     makes = "verdicts"
     results = "features"
 
@@ -113,10 +116,13 @@ class Judge(Stage[JudgeParams]):
                 for family, each in zip(families, found, strict=True)
             ]
             attempt.progress(len(verdicts) / len(groups))
-        return Output(
-            [*verdicts, *details], {"judged": len(verdicts), "selected": sum(each.selected for each in verdicts)}
-        )
+        counts = Counter((each.candidate.control, each.selected) for each in verdicts)
+        summary = {"selected": counts[False, True], "judged": counts[False, True] + counts[False, False]}
+        summary |= {"controls_selected": counts[True, True], "controls": counts[True, True] + counts[True, False]}
+        return Output([*verdicts, *details], summary)
 
     def conclude(self, job: Job[JudgeParams], summaries: list[Json]) -> Json:
-        totals = {name: sum(summary[name] for summary in summaries) for name in ("judged", "selected")}
-        return totals | {"headline": f"The judge kept {totals['selected']:,} of {totals['judged']:,} candidates."}
+        totals = {name: sum(summary[name] for summary in summaries) for name in summaries[0]}
+        headline = f"The judge kept {totals['selected']:,} of {totals['judged']:,} candidates"
+        chance = f", and {totals['controls_selected']:,} of {totals['controls']:,} random directions"
+        return totals | {"headline": headline + (chance if totals["controls"] else "") + "."}

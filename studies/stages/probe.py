@@ -1,3 +1,4 @@
+from copy import copy
 from functools import cache
 from typing import Annotated, Literal
 
@@ -16,12 +17,19 @@ from workers.params import Params
 from workers.stages import Job, Json, Output, Part, Stage, register
 
 CANDIDATES_PER_SHARD = 24
+KEPT = ("text", "ended", "thinking", "cut_in_thinking")
 
 
 class ProbeParams(Params):
     traits: Traits = []
     top: int = Field(
         5, title="Candidates per trait", description="The best ranked are probed. 0 probes them all.", ge=0
+    )
+    controls: int = Field(
+        2,
+        title="Random directions per trait",
+        description="Each has the layer and norm of a candidate, and shows how often the judge keeps one by chance.",
+        ge=0,
     )
     alphas: list[Annotated[float, Field(ge=-100, le=100)]] = Field(
         [-1.0, -0.5, -0.25, 0.0, 0.25, 0.5, 1.0],
@@ -51,6 +59,8 @@ class Probe(Stage[ProbeParams]):
     description = "Steers each candidate down and up while the model answers the trait's questions."
     params = ProbeParams
     needs = ("candidates",)
+    section = "Person"
+    order = 40
     makes = "families"
     results = "features"
 
@@ -66,9 +76,9 @@ class Probe(Stage[ProbeParams]):
             for at in range(0, len(keys), CANDIDATES_PER_SHARD):
                 some = keys[at : at + CANDIDATES_PER_SHARD]
                 label = f"{questions.trait}, candidates {at + 1} to {at + len(some)}"
-                parts.append(
-                    Part(label, {"candidates": some, "questions": questions.ids}, len(some) * len(questions.ids))
-                )
+                matched = some[: max(0, job.params.controls - at)]
+                spec = {"candidates": some, "controls": matched, "questions": questions.ids}
+                parts.append(Part(label, spec, len(some + matched) * len(questions.ids)))
         if not parts:
             raise TriadError(
                 "No trait has both candidates and probing questions. Import questions with "
@@ -82,16 +92,19 @@ class Probe(Stage[ProbeParams]):
         params, engine = job.params, resources.study_engine(attempt)
         candidates = list(Candidate.objects.filter(pk__in=attempt.spec["candidates"]).select_related("sae"))
         questions = list(ProbingQuestion.objects.filter(pk__in=attempt.spec["questions"]))
-        setting = [self.version, engine.provenance, params.model_dump(exclude={"traits", "top"})]
+        controls = [copy(each) for each in candidates if each.pk in attempt.spec["controls"]]
+        for each in controls:
+            each.pk, each.run, each.control = None, attempt.run, True
+        setting = [self.version, engine.provenance, params.model_dump(exclude={"traits", "top", "controls"})]
         families = [
             ResponseFamily(
                 run=attempt.run,
                 candidate=candidate,
                 question=question,
                 alphas=params.alphas,
-                recipe=digest([setting, candidate.sae.digest, candidate.index, question.text]),
+                recipe=digest([setting, candidate.sae.digest, candidate.index, candidate.control, question.text]),
             )
-            for candidate in candidates
+            for candidate in candidates + controls
             for question in questions
         ]
         # Replies that an earlier run generated are kept as they are, so that votes on them still count.
@@ -102,10 +115,12 @@ class Probe(Stage[ProbeParams]):
         new = [family for family in families if family.recipe not in known]
 
         sae = cache(resources.sae)
-        vectors = {each: sae(each.sae).steering_vector(each.index) for each in candidates}
+        vectors = {id(each): sae(each.sae).steering_vector(each.index) for each in candidates + controls}
+        for each in controls:
+            vectors[id(each)] = probing.random_direction(vectors[id(each)], [params.seed, each.sae.digest, each.index])
         generated = probing.response_families(
             engine,
-            [probing.Probe(each.candidate.sae.layer, vectors[each.candidate], each.question.text) for each in new],
+            [probing.Probe(each.candidate.sae.layer, vectors[id(each.candidate)], each.question.text) for each in new],
             params.alphas,
             max_new_tokens=params.max_new_tokens,
             reply_only=params.positions == "reply",
@@ -114,16 +129,14 @@ class Probe(Stage[ProbeParams]):
             progress=attempt.progress,
         )
         for family, replies in zip(new, generated, strict=True):
-            known[family.recipe] = [{"text": reply.text, "ended": reply.ended} for reply in replies]
+            known[family.recipe] = [{name: getattr(reply, name) for name in KEPT} for reply in replies]
         for family in families:
             family.replies = known[family.recipe]
-        return Output(
-            families, {"candidates": len(candidates), "families": len(families), "reused": len(families) - len(new)}
-        )
+        counts = {"candidates": len(candidates), "controls": len(controls), "families": len(families)}
+        return Output([*controls, *families], counts | {"reused": len(families) - len(new)})
 
     def conclude(self, job: Job[ProbeParams], summaries: list[Json]) -> Json:
-        totals = {name: sum(summary[name] for summary in summaries) for name in ("candidates", "families", "reused")}
-        reused = f", {totals['reused']:,} of them reused" if totals["reused"] else ""
-        return totals | {
-            "headline": f"{totals['families']:,} response families for {totals['candidates']:,} candidates{reused}."
-        }
+        totals = {name: sum(summary[name] for summary in summaries) for name in summaries[0]}
+        headline = f"{totals['families']:,} response families for {totals['candidates']:,} candidates"
+        headline += f" and {totals['controls']:,} random directions" if totals["controls"] else ""
+        return totals | {"headline": headline + (f"; {totals['reused']:,} were reused." if totals["reused"] else ".")}

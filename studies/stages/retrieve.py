@@ -38,6 +38,8 @@ class Retrieve(Stage[RetrieveParams]):
     description = "Finds the features that fire on one pole of a trait's pairs much more than on the other."
     params = RetrieveParams
     needs = ("saes",)
+    section = "Person"
+    order = 30
     makes = "candidates"
     results = "features"
 

@@ -47,6 +47,8 @@ class TrainSae(Stage[TrainSaeParams]):
     title = "Train a small SAE"
     description = "Splits the model's activations on the contrast pairs into sparse features."
     params = TrainSaeParams
+    section = "Person"
+    order = 20
     makes = "saes"
     results = "saes"
 

@@ -1,0 +1,58 @@
+"""Runs stages inside the test's own process, through the same claim and commit as a worker."""
+
+from studies.imports.kinds import KINDS
+from studies.imports.loading import load
+from studies.imports.traits import STARTER
+from workers.execution import execute
+from workers.models import Shard, State
+from workers.runs import start_run
+
+
+def drain():
+    while shard := Shard.objects.filter(state=State.QUEUED).first():
+        execute(shard.pk, "cpu")
+
+
+def run_stage(study, stage, **params):
+    run = start_run(study=study, stage=stage, params=params, by=None)
+    drain()
+    run.refresh_from_db()
+    return run
+
+
+def finish(study, stage, **params):
+    run = run_stage(study, stage, **params)
+    assert run.state == State.DONE, run.error
+    return run
+
+
+def load_text(study, kind, text, folder, **options):
+    path = folder / f"{kind}.csv"
+    path.write_text(text, encoding="utf-8")
+    return load(kind=KINDS[kind], path=path, slug=study.slug, **options)
+
+
+def load_small_corpus(study, folder):
+    """Every fifth starter pair, and two questions, of Extraversion and Neuroticism."""
+    for kind, step in (("situations", 1), ("pairs", 5), ("questions", 3)):
+        header, *lines = (STARTER / f"{kind}.csv").read_text(encoding="utf-8").splitlines()
+        lines = [line for line in lines if "Extraversion," in line or "Neuroticism," in line][::step]
+        assert not load_text(study, kind, "\n".join([header, *lines]), folder).problems
+
+
+TINY_CHAIN = {
+    "train_sae": {"layers": [1, 2], "features": 64, "k": 2, "steps": 30},
+    "retrieve": {"min_difference": 0.05, "min_rate": 0.05, "max_q": 1},
+    "probe": {"top": 2, "controls": 1, "max_new_tokens": 6},
+    "judge": {},
+}
+
+
+def run_tiny_chain(study, model, up_to="judge"):
+    """The Person stages on a tiny random model, with thresholds that let noise through."""
+    runs = {}
+    for stage, params in TINY_CHAIN.items():
+        runs[stage] = finish(study, stage, **params, **({"model": model} if stage == "train_sae" else {}))
+        if stage == up_to:
+            break
+    return runs
