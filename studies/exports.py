@@ -6,7 +6,10 @@ from accounts.models import Study
 from annotation.exports import vote_rows
 from pipeline.streams import Rows
 from studies.corpus import exports as corpus
+from studies.evaluation import exports as evaluation
 from studies.features import exports as features
+from studies.llm import exports as llm
+from studies.profiles import exports as profiles
 
 DATASETS: dict[str, Callable[[Study], Rows]] = {
     "traits": corpus.traits,
@@ -16,4 +19,7 @@ DATASETS: dict[str, Callable[[Study], Rows]] = {
     "features": features.features,
     "families": features.families,
     "votes": vote_rows,
+    **llm.DATASETS,
+    **profiles.DATASETS,
+    **evaluation.DATASETS,
 }

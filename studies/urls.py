@@ -2,7 +2,10 @@ from django.urls import include, path
 
 from studies import downloads, home, reviews
 from studies.corpus import views as corpus
+from studies.evaluation import urls as evaluation
 from studies.features import views as features
+from studies.llm import urls as llm
+from studies.profiles import urls as profiles
 
 pages = [
     path("", home.study_home, name="study"),
@@ -17,6 +20,9 @@ pages = [
     path("rounds/new/<slug:name>/", reviews.open_page, name="open-round"),
     path("exports/", downloads.export_page, name="exports"),
     path("exports/<slug:name>.<slug:format>", downloads.export_file, name="export"),
+    *llm.pages,
+    *profiles.pages,
+    *evaluation.pages,
 ]
 urlpatterns = [
     path("studies/<slug:slug>/", include(pages)),
