@@ -1,9 +1,9 @@
-"""Adds items to a round, with the votes that carry over, and keeps an item in step with its assignments."""
+"""Adds items to a round, and keeps an item in step with its assignments."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
-from annotation.models import LIVE, Assignment, Content, Event, Item, Phase, Post, Round, Seat, Status, Vote
+from annotation.carry_over import CarryOver
+from annotation.models import LIVE, Assignment, Content, Event, Item, Round, Seat, Status
 from annotation.outcomes import resolve
 from annotation.tasks import Draft
 from pipeline.digest import digest
@@ -78,56 +78,15 @@ def _escalate(items: Sequence[Item]) -> None:
 
 
 def _create(round: Round, items: Sequence[Item], auditors: dict[str, int]) -> None:
-    """Saves new items. A reviewer's blind vote on the same content, in an earlier round, carries over."""
-    earlier = _earlier_seats(round, [item.content_id for item in items]) if round.carries_votes else {}
-    assignments, votes, posts = [], [], []
+    """Saves new items, with the votes that carry over. `auditors` names, by content, who is kept off each."""
+    carry_over, assignments = CarryOver(round, items), []
     for item in items:
-        found = [each for each in earlier.get(item.content_id, []) if each.reviewer_id != auditors.get(item.content_id)]
-        if found and not item.origin:
-            item.gold_label = found[0].item.gold_label
-        found = found if item.gold_label else found[: round.task.seats]
-        # A discussion and its final votes belong to one panel, so they carry over only with all of it.
-        whole_panel = len(found) == round.task.seats > 1 and len({each.item_id for each in found}) == 1
-        seats = []
-        for slot, old in enumerate(found):
-            kept = ("reviewer_id", "state", "swapped", "blind_label", "voted_at", "seconds", "revealed_at")
-            seat = Assignment(round=round, item=item, slot=slot, **{name: getattr(old, name) for name in kept})
-            seat.final_label = old.final_label if whole_panel else ""
-            latest = {vote.phase: vote for vote in sorted(old.votes.all(), key=lambda vote: vote.pk)}
-            votes += [_carried(vote, seat) for vote in latest.values() if whole_panel or vote.phase == Phase.BLIND]
-            seats.append(seat)
-        if whole_panel and any(seat.revealed_at for seat in seats):
-            posts.append((found[0].item, item))
-        if auditor := auditors.get(item.content_id):
+        auditor = auditors.get(item.content_id)
+        seats = carry_over.seats(item, without=auditor)
+        if auditor:
             seats.append(Assignment(round=round, item=item, reviewer_id=auditor, state=Seat.AUDITOR))
         resolve(round.task, item, seats)
         assignments += seats
     Item.objects.bulk_create(items)
     Assignment.objects.bulk_create(assignments)
-    Vote.objects.bulk_create(votes)
-    for old_item, item in posts:
-        copies: dict[int | None, Post] = {}
-        for post in old_item.posts.order_by("pk"):
-            said = {"author_id": post.author_id, "text": post.text, "created_at": post.created_at}
-            copies[post.pk] = Post.objects.create(item=item, parent=copies.get(post.parent_id), **said)
-
-
-def _earlier_seats(round: Round, contents: Sequence[str]) -> dict[str, list[Assignment]]:
-    """By content: each reviewer's latest voted assignment, those of the latest item first."""
-    rounds = round.study.rounds.filter(opened_at__isnull=False).exclude(pk__in=[round.pk, round.parent_id or 0])
-    items = Item.objects.filter(content__in=contents, round__in=rounds)
-    voted = Assignment.objects.filter(item__in=items, state=Seat.VOTED).select_related("item__round")
-    voted = voted.prefetch_related("votes")
-    found: dict[str, dict[int, Assignment]] = defaultdict(dict)
-    # An audit item is followed by its panel: a new audit takes the auditor's vote, and a new panel the panel's.
-    for each in sorted(
-        voted, key=lambda each: (each.item.round.task_name != round.task_name, -each.item_id, each.slot)
-    ):
-        found[each.item.content_id].setdefault(each.reviewer_id, each)
-    return {content: list(seats.values()) for content, seats in found.items()}
-
-
-def _carried(vote: Vote, seat: Assignment) -> Vote:
-    kept = ("phase", "label", "reason", "comment", "seconds", "guideline_id", "created_at")
-    original = vote.carried_from_id or vote.pk
-    return Vote(assignment=seat, carried_from_id=original, **{name: getattr(vote, name) for name in kept})
+    carry_over.save()

@@ -7,7 +7,8 @@ from django.db.models import Avg, Count, Max, Q
 from accounts.membership import reviewers_of
 from annotation.models import Assignment, Item, Round, Seat, Status
 
-UNSETTLED_SHOWN = 100
+UNSETTLED_SHOWN = 50
+"""Of each kind."""
 
 
 def by_status(round: Round) -> dict[str, Any]:
@@ -37,9 +38,11 @@ def by_reviewer(round: Round) -> list[dict[str, Any]]:
 
 def unsettled_panels(round: Round) -> list[tuple[Item, list[Assignment]]]:
     """Panels that have no majority, lack a member or wait for one, the deadlocked first, each with its seats."""
-    waiting = [Status.NO_MAJORITY, Status.DISCUSSION, *([Status.OPEN] if round.parent_id else [])]
-    panels = [item for status in waiting for item in round.items.filter(status=status)[:UNSETTLED_SHOWN]][
-        :UNSETTLED_SHOWN
-    ]
+    incomplete = round.items.filter(status=Status.OPEN)
+    if not round.parent_id:  # here every item starts open, and only one that was reseated lacks a member
+        reseated = round.assignments.filter(state__in=[Seat.UNSEATED, Seat.SEATED])
+        incomplete = incomplete.filter(pk__in=reseated.values("item"))
+    kinds = (round.items.filter(status=Status.NO_MAJORITY), incomplete, round.items.filter(status=Status.DISCUSSION))
+    panels = [item for kind in kinds for item in kind[:UNSETTLED_SHOWN]]
     seats = list(Assignment.objects.filter(item__in=panels, slot__isnull=False))
     return [(item, [seat for seat in seats if seat.item_id == item.pk]) for item in panels]

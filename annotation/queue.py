@@ -104,7 +104,11 @@ def discussions(round: Round, reviewer: User) -> QuerySet[Assignment]:
 def items_left(round: Round, reviewer: User) -> int:
     """Blind votes still to cast, the open item included, counted up to just past COUNT_LIMIT."""
     held = mine(round, reviewer).filter(state__in=[Seat.LEASED, Seat.SEATED]).count()
-    return held + _available(round, reviewer, ahead=round.size > COUNT_LIMIT).order_by()[: COUNT_LIMIT + 1].count()
+    for ahead in (True, False):  # carried votes, skips and ended leases leave items behind their furthest one
+        left = _available(round, reviewer, ahead=ahead).order_by()[: COUNT_LIMIT + 1].count()
+        if left > COUNT_LIMIT:
+            break
+    return held + left
 
 
 def is_waiting(round: Round, reviewer: User) -> bool:

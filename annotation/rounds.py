@@ -111,8 +111,11 @@ def _with_arbitration(round: Round) -> QuerySet[Round]:
 @transaction.atomic
 def set_closed(*, round: Round, closed: bool, by: User) -> None:
     """An audit and its arbitration close and reopen together."""
+    study = Study.objects.select_for_update(no_key=True).get(pk=round.study_id)
+    if not _with_arbitration(round).filter(closed_at__isnull=closed).exists():
+        return  # a double click
     if not closed:
-        _refuse_rival(round.study, round.task)
+        _refuse_rival(study, round.task)
     _with_arbitration(round).update(closed_at=timezone.now() if closed else None)
     Event.objects.create(round=round, actor=by, text="Closed the round." if closed else "Reopened the round.")
 

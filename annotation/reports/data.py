@@ -33,9 +33,10 @@ class RoundData:
         # Votes first: items are only ever added, so each vote's item is then sure to be found.
         voted = Assignment.objects.filter(round=round).exclude(blind_label="")
         rows = voted.values_list("item_id", "reviewer_id", "blind_label", "final_label", "state")
-        self.seats = list(map(SeatRow._make, rows))
+        seats = list(map(SeatRow._make, rows))
         items = round.items.exclude(status=Status.WITHDRAWN).order_by().values_list("id", *ItemRow._fields)
         self.items = {row[0]: ItemRow._make(row[1:]) for row in items}
+        self.seats = [seat for seat in seats if seat.item in self.items]
         self.gold = {key for key, item in self.items.items() if item.gold_label}
         self.groups = sorted({item.group for item in self.items.values()} - {""})
 

@@ -27,7 +27,7 @@ def agreement(data: RoundData, group: str) -> Iterator[Figure]:
         ("with two votes or more", found.items, RATED),
         ("with one vote", found.single, {"votes": "one"}),
         ("with no vote", len(inside) - gold - len(ratings.items), {"votes": "none"}),
-        ("gold", gold, {"gold": "yes"}),
+        ("gold", gold, {"gold": "only"}),
     ):
         yield Figure("counts", "count", count(number), number, behind, group, name)
 
@@ -82,7 +82,7 @@ def reviewers(data: RoundData, group: str, name: Callable[[int], str]) -> Iterat
         if seat.item in data.gold and group in ("", data.items[seat.item].group):
             right[seat.reviewer].append(seat.blind == data.items[seat.item].gold_label)
     for reviewer, hits in sorted(right.items()):
-        behind = {"reviewer": reviewer, "gold": "yes"}
+        behind = {"reviewer": reviewer, "gold": "only"}
         yield Figure(
             "gold", "gold_accuracy", share(hits, [1] * len(hits), seed), len(hits), behind, group, name(reviewer)
         )

@@ -22,8 +22,8 @@ class ItemFilter(forms.Form):
     with_reviewer = forms.IntegerField(label="and by", min_value=1)
     system = forms.CharField(label="the system said")
     expert = forms.CharField(label="the experts said")
-    finished = forms.CharField()
-    gold = forms.CharField()
+    finished = forms.ChoiceField(choices=[("yes", "yes")])
+    gold = forms.ChoiceField(label="gold items", choices=[("only", "only"), ("included", "included")])
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
@@ -41,9 +41,9 @@ class ItemFilter(forms.Form):
         def number(found: QuerySet[Assignment]) -> Coalesce:
             return Coalesce(Subquery(found.order_by().values("item").annotate(n=Count("pk")).values("n")), 0)
 
-        if "gold" in chosen:
+        if chosen.get("gold") == "only":
             items = items.exclude(gold_label="")
-        elif chosen.keys() - {"group", "status"}:
+        elif "gold" not in chosen and chosen.keys() - {"group", "status"}:
             items = items.filter(gold_label="")  # no figure of agreement counts them
         items = items.filter(**{name: chosen[name] for name in ("group", "status") if name in chosen})
         if "finished" in chosen:

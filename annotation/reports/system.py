@@ -9,6 +9,9 @@ from annotation.reports.figure import Figure, count
 from annotation.tasks import INVALID, VALID
 from pipeline.agreement.system import judge_accuracy, share
 
+BEHIND = {"precision": (VALID, "any"), "recall": ("any", VALID), "cohen_kappa": ("any", "any")}
+"""What the judge and the experts said of the features that each figure rests on."""
+
 
 def judge(data: RoundData, group: str) -> Iterator[Figure]:
     """The judge against the experts, with each audited feature weighted by one over its sampling rate.
@@ -39,7 +42,7 @@ def judge(data: RoundData, group: str) -> Iterator[Figure]:
         ]
         found = judge_accuracy(*zip(*columns, strict=True), seed=data.round.seed)  # type: ignore[misc]
 
-    for statistic in ("precision", "recall", "cohen_kappa"):
+    for statistic in BEHIND:
         # Precision speaks of kept features alone. The other two need a sample of the rejected ones as well.
         lacking = [(name, label) for name, label in unseen if label == VALID or statistic != "precision"]
         why = "The judge or the experts have kept nothing, or both gave one answer throughout."
@@ -47,12 +50,9 @@ def judge(data: RoundData, group: str) -> Iterator[Figure]:
             name, label = lacking[0]
             why = f"No {name} feature that the judge {'kept' if label == VALID else 'rejected'} has been decided yet."
         estimate = getattr(found, statistic) if found and not lacking else None
-        behind = {"precision": {"system": VALID, "expert": "any"}, "recall": {"expert": VALID}}.get(
-            statistic, {"expert": "any"}
-        )
-        number = sum(
-            behind.get("system", system) == system and behind["expert"] in ("any", label) for _, system, label in judged
-        )
+        by_judge, by_experts = BEHIND[statistic]
+        number = sum(by_judge in ("any", system) and by_experts in ("any", label) for _, system, label in judged)
+        behind = {"system": by_judge, "expert": by_experts}
         yield Figure("judge", statistic, estimate, number, behind, group, undefined=why)
     cells = Counter(each[1:] for each in judged)
     for system in (VALID, INVALID):

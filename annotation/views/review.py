@@ -16,7 +16,7 @@ from pipeline.errors import TriadError
 
 
 class SeatForm(forms.Form):
-    action = forms.RegexField(r"^(skip|post|[0-9]{1,3})$")  # a number is the button that was chosen
+    action = forms.RegexField(r"^(skip|post|[0-9]{1,3})\Z")  # a number is the button that was chosen
     phase = forms.ChoiceField(choices=Phase)
     comment = forms.CharField(required=False, max_length=voting.MAX_COMMENT)
     thread = forms.IntegerField(required=False, min_value=1)

@@ -35,15 +35,27 @@ review.addEventListener("htmx:afterSwap", () => {
   window.scrollTo(0, 0);
 });
 
+// Logging in again in another tab replaces the token that this page was given.
+review.addEventListener("htmx:configRequest", ({ detail: { verb, parameters } }) => {
+  const token = document.cookie.match(/(?:^|; )csrftoken=(\w+)/);
+  if (verb === "post" && token) parameters.csrfmiddlewaretoken = token[1];
+});
+
 // Nothing is swapped on a failure, so the item and the comment stay on screen.
-review.addEventListener("htmx:afterRequest", ({ detail: { xhr, successful } }) => {
+review.addEventListener("htmx:afterRequest", ({ detail: { xhr, successful, requestConfig } }) => {
   const notice = document.getElementById("not-sent");
   if (successful || !notice) return;
-  const causes = {
+  const answer = requestConfig.triggeringEvent?.submitter?.querySelector("strong")?.textContent;
+  const refusals = {
     400: xhr.responseText,
     401: "You were logged out. Log in again in another tab, then answer again here.",
     403: "Your login has changed. Copy your comment, reload the page, and answer again.",
+    404: "This item is not open to the account that is logged in. Copy your comment and reload the page.",
   };
-  notice.textContent = `Not saved. ${causes[xhr.status] ?? "The server can't be reached. Your comment is still here: answer again in a moment."}`;
+  // With no reply, the server may or may not have saved it. Sending it again is safe either way.
+  notice.textContent = xhr.status in refusals
+    ? `Not saved. ${refusals[xhr.status]}`
+    : `The server did not answer, so ${answer ? `“${answer}”` : "that"} may not have been saved. Try again in a moment: it will count once.`;
   notice.hidden = false;
+  notice.scrollIntoView({ block: "nearest" });
 });
