@@ -25,6 +25,8 @@ class Contrast:
     p: float
     q: float
     facets: dict[str, tuple[int, int, int]]  # high, low and pairs
+    named: bool = False  # asked for, and so listed whether or not it passes
+    passes: bool = True
 
 
 def mcnemar_p(only_high: np.ndarray, only_low: np.ndarray) -> np.ndarray:
@@ -33,9 +35,12 @@ def mcnemar_p(only_high: np.ndarray, only_low: np.ndarray) -> np.ndarray:
 
 
 def find_candidates(
-    pooled: Mapping[int, sparse.csr_array], facets: Sequence[str], thresholds: Thresholds
+    pooled: Mapping[int, sparse.csr_array],
+    facets: Sequence[str],
+    thresholds: Thresholds,
+    named: Sequence[tuple[int, int]] = (),
 ) -> list[Contrast]:
-    """The features that pass, the largest difference first.
+    """The `named` features (layer, index) in their order, then those that pass, the largest difference first.
 
     `pooled[layer]` has the high text of pair i in row 2i and its low text in row 2i + 1; `facets[i]` is its facet.
     q is Benjamini-Hochberg over the features of all layers that fire on any text.
@@ -58,8 +63,9 @@ def find_candidates(
     passes &= np.maximum(high, low) / pairs >= thresholds.min_rate
     if pairs < PAPER_PAIRS:
         passes &= q <= thresholds.max_q
-    kept = np.flatnonzero(passes)
-    kept = kept[np.lexsort((p[kept], -difference[kept]))]
+    first = [np.flatnonzero((layers == layer) & (indices == index)).item() for layer, index in dict.fromkeys(named)]
+    kept = np.setdiff1d(np.flatnonzero(passes), first).astype(int)
+    kept = np.array([*first, *kept[np.lexsort((p[kept], -difference[kept]))]], dtype=int)
 
     names, facet_of = np.unique(facets, return_inverse=True)
     members = (facet_of == np.arange(len(names))[:, None]).astype(np.int32)  # [facets, pairs]
@@ -76,6 +82,8 @@ def find_candidates(
                 str(name): (int(facet_high[row, column]), int(facet_low[row, column]), int(members[row].sum()))
                 for row, name in enumerate(names)
             },
+            named=column < len(first),
+            passes=bool(passes[feature]),
         )
         for column, feature in enumerate(kept)
     ]

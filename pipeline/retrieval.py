@@ -1,6 +1,6 @@
 """Encodes texts with SAEs and pools each over its tokens (triad paper, eq. 3)."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from scipy import sparse
@@ -9,6 +9,21 @@ from pipeline.engine import Captured, Engine, capture
 from pipeline.errors import TriadError
 from pipeline.progress import Progress, silent
 from pipeline.sae import Sae
+from pipeline.sae.checks import check_width
+
+BYTES_PER_WEIGHT = 12
+"""In float32: the encoder, the decoder, and the packed copy of the encoder that a CPU multiplies with."""
+
+
+def layer_groups(features: Mapping[int, int], width: int, gigabytes: float) -> list[list[int]]:
+    """Layers whose SAEs fit in memory together, given each one's features. A group costs one pass of the model."""
+    groups: list[list[int]] = []
+    for layer in sorted(features):
+        held = sum(features[each] for each in groups[-1]) if groups else 0
+        if not groups or (held + features[layer]) * width * BYTES_PER_WEIGHT > gigabytes * 2**30:
+            groups.append([])
+        groups[-1].append(layer)
+    return groups
 
 
 def pooled_activations(
@@ -19,11 +34,7 @@ def pooled_activations(
     Only the sparse results outlive a batch.
     """
     for sae in saes:
-        if sae.encoder.shape[1] != engine.width:
-            raise TriadError(
-                f"The SAE of layer {sae.layer} reads {sae.encoder.shape[1]} dimensions, and {engine.name} has "
-                f"{engine.width}. Use an SAE that was trained on this model."
-            )
+        check_width(engine, sae)
     saes = [sae.to(engine.device) for sae in saes]
 
     def pool(batch: Captured) -> tuple[list[int], list[sparse.csr_array]]:

@@ -33,6 +33,8 @@ class Candidate(models.Model):
     q = models.FloatField()
     facets = models.JSONField(help_text="For each facet: the high count, the low count and the pairs.")
     phi = models.FloatField()
+    named = models.BooleanField(default=False, help_text="It was asked for by layer and index, and is ranked first.")
+    passes = models.BooleanField(default=True, help_text="It meets the run's thresholds. Only a named one may not.")
     control = models.BooleanField(
         default=False, help_text="A random direction with this feature's layer and norm. Its run is a probing run."
     )

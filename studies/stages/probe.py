@@ -1,5 +1,4 @@
 from copy import copy
-from functools import cache
 from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
@@ -114,8 +113,13 @@ class Probe(Stage[ProbeParams]):
         known = {} if attempt.run.fresh else dict(earlier.values_list("recipe", "replies"))
         new = [family for family in families if family.recipe not in known]
 
-        sae = cache(resources.sae)
-        vectors = {id(each): sae(each.sae).steering_vector(each.index) for each in candidates + controls}
+        vectors = {}
+        for stored in {each.sae for each in candidates}:
+            sae = resources.sae(stored)
+            for each in candidates + controls:
+                if each.sae == stored:
+                    vectors[id(each)] = sae.steering_vector(each.index)
+            del sae  # a published SAE takes a gigabyte, so each is freed before the next is read
         for each in controls:
             vectors[id(each)] = probing.random_direction(vectors[id(each)], [params.seed, each.sae.digest, each.index])
         generated = probing.response_families(

@@ -1,14 +1,19 @@
-from pydantic import Field
+import re
+
+from pydantic import Field, field_validator
 
 from pipeline.errors import TriadError
+from pipeline.progress import part
 from studies import resources
-from studies.corpus.gate import Gate, selection_hash
-from studies.corpus.models import ContrastPair
-from studies.features.models import Candidate
+from studies.corpus.gate import Gate, selection_hash, traits_named
+from studies.corpus.models import ContrastPair, Trait
+from studies.features.models import Candidate, SaeFile
 from studies.stage_params import Layers, Traits
 from workers.attempt import Attempt
 from workers.params import Params, as_text
 from workers.stages import Job, Json, Output, Part, Stage, register
+
+NAMED = re.compile(r"(.*\S)\s*:\s*(\d{1,9})\s*:\s*(\d{1,9})")
 
 
 class RetrieveParams(Params):
@@ -29,6 +34,52 @@ class RetrieveParams(Params):
         gt=0,
         le=1,
     )
+    also: list[str] = Field(
+        [],
+        title="Named features",
+        description="Such as Agreeableness:9:525 (trait, layer, index). They rank first, even if they don't pass.",
+        max_length=1000,
+    )
+    sae_memory: float = Field(
+        4,
+        title="Memory for SAEs, in GB",
+        description="Layers are read in groups that fit. It changes the speed, and not the result.",
+        gt=0,
+    )
+
+    @field_validator("also")
+    @classmethod
+    def _well_formed(cls, names: list[str]) -> list[str]:
+        if wrong := [name for name in names if not NAMED.fullmatch(name)]:
+            raise ValueError(f"“{wrong[0]}” names no feature. Write trait:layer:index, such as Agreeableness:9:525")
+        return names
+
+
+def _searched(job: Job[RetrieveParams]) -> dict[int, SaeFile]:
+    saes = job.inputs["saes"].saes.all()
+    return {each.layer: each for each in saes if each.layer in (job.params.layers or [each.layer])}
+
+
+def _named(job: Job[RetrieveParams], traits: list[Trait]) -> dict[Trait, list[tuple[int, int]]]:
+    """The layer and index of each trait's named features."""
+    saes = _searched(job)
+    found: dict[Trait, list[tuple[int, int]]] = {trait: [] for trait in traits}
+    for name in job.params.also:
+        trait_name, *numbers = name.rsplit(":", 2)
+        trait, (layer, index) = traits_named(job.study, [trait_name.strip()])[0], map(int, numbers)
+        if trait not in found:
+            raise TriadError(
+                f"“{name}” is of a trait that is left out or has no pairs. Include it, or remove the name."
+            )
+        if layer not in saes:
+            raise TriadError(f"“{name}” is in a layer that is not searched. Choose among {as_text(list(saes))}.")
+        if index >= saes[layer].features:
+            raise TriadError(
+                f"“{name}” is not in the SAE of layer {layer}, whose features are 0 to {saes[layer].features - 1}. "
+                "Check the index, and that this is the SAE that it was found in."
+            )
+        found[trait].append((layer, index))
+    return found
 
 
 @register
@@ -57,24 +108,35 @@ class Retrieve(Stage[RetrieveParams]):
             raise TriadError(
                 "These traits have no contrast pairs, or experts rejected all their situations. Load more pairs."
             )
+        named = _named(job, [each.trait for each in selections])
         return [
-            Part(each.trait.name, {"trait": each.trait.pk, "pairs": each.ids}, len(each.ids)) for each in selections
+            Part(
+                each.trait.name, {"trait": each.trait.pk, "pairs": each.ids, "named": named[each.trait]}, len(each.ids)
+            )
+            for each in selections
         ]
 
     def compute(self, job: Job[RetrieveParams], attempt: Attempt) -> Output:
-        from pipeline.contrast import Thresholds, find_candidates
-        from pipeline.retrieval import pooled_activations
+        from scipy.sparse import csr_array
 
-        params = job.params
-        files = {
-            each.layer: each for each in job.inputs["saes"].saes.all() if each.layer in (params.layers or [each.layer])
-        }
-        saes = {layer: resources.sae(each) for layer, each in files.items()}
+        from pipeline.contrast import Thresholds, find_candidates
+        from pipeline.retrieval import layer_groups, pooled_activations
+
+        params, files, engine = job.params, _searched(job), resources.study_engine(attempt)
         pairs = list(ContrastPair.objects.select_related("facet").in_bulk(attempt.spec["pairs"]).values())
         texts = [text for pair in pairs for text in pair.texts]
-        pooled = pooled_activations(resources.study_engine(attempt), list(saes.values()), texts, attempt.progress)
+        groups = layer_groups({layer: each.features for layer, each in files.items()}, engine.width, params.sae_memory)
+        pooled: dict[int, csr_array] = {}
+        phi: dict[int, list[float]] = {}
+        for number, layers in enumerate(groups):
+            saes = [resources.sae(files[layer]) for layer in layers]
+            progress = part(attempt.progress, number / len(groups), (number + 1) / len(groups))
+            pooled |= dict(zip(layers, pooled_activations(engine, saes, texts, progress), strict=True))
+            phi |= {sae.layer: sae.phi.tolist() for sae in saes}
+            del saes  # before the next group is read
         thresholds = Thresholds(params.min_difference, params.min_rate, params.max_q)
-        found = find_candidates(dict(zip(saes, pooled, strict=True)), [pair.facet.name for pair in pairs], thresholds)
+        named = [(layer, index) for layer, index in attempt.spec["named"]]
+        found = find_candidates(pooled, [pair.facet.name for pair in pairs], thresholds, named)
         rows = [
             Candidate(
                 run=attempt.run,
@@ -82,8 +144,11 @@ class Retrieve(Stage[RetrieveParams]):
                 sae=files[each.layer],
                 rank=rank,
                 pairs=len(pairs),
-                phi=float(saes[each.layer].phi[each.index]),
-                **{name: getattr(each, name) for name in ("index", "high", "low", "p", "q", "facets")},
+                phi=phi[each.layer][each.index],
+                **{
+                    name: getattr(each, name)
+                    for name in ("index", "high", "low", "p", "q", "facets", "named", "passes")
+                },
             )
             for rank, each in enumerate(found, 1)
         ]
