@@ -10,6 +10,7 @@ from annotation.rounds import rounds_of
 from annotation.tasks import VALID
 from studies.features.evidence import Evidence, Feature
 from studies.features.models import Candidate
+from studies.profiles.views import profile_context
 from studies.results import requested_run
 from workers.models import State
 
@@ -58,5 +59,6 @@ def feature_page(request: StudyRequest, key: int) -> HttpResponse:
         "families": [(family, findings.get(family.pk)) for family in families],
         "items": reviewed.select_related("round__study").prefetch_related("assignments"),
         "facets_audited": candidate.trait_id in evidence.audited_traits,
+        **profile_context(evidence, candidate),
     }
     return render(request, "studies/feature.html", context)

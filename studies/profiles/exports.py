@@ -1,6 +1,31 @@
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import Any
 
 from accounts.models import Study
 from pipeline.streams import Rows
+from studies.features.evidence import Evidence
+from studies.profiles.evidence import with_status
+from workers.current import current_runs
 
-DATASETS: dict[str, Callable[[Study], Rows]] = {}
+
+def profiles(study: Study) -> Iterator[dict[str, Any]]:
+    run = current_runs(study).get("profiles")
+    for profile, status in with_status(Evidence(study, run)) if run else ():
+        candidate = profile.candidate
+        yield {
+            "feature": candidate.pk,
+            "trait": candidate.trait.name,
+            "sae": candidate.sae.digest,
+            "layer": candidate.sae.layer,
+            **{name: getattr(candidate, name) for name in ("index", "rank", "named", "pairs", "high", "low", "passes")},
+            "paraphrased_pairs": profile.paraphrases,
+            **{f"paraphrased_{name}": getattr(profile, name) for name in ("high", "low", "q", "holds")},
+            "peak": profile.peak,
+            "top_tokens": profile.tokens,
+            "examples": [{"high": high, "low": low} for high, low in profile.examples],
+            "status": status,
+            "run": profile.run_id,
+        }
+
+
+DATASETS: dict[str, Callable[[Study], Rows]] = {"profiles": profiles}

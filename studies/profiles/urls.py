@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-pages: list[URLPattern] = []
+from studies.profiles import views
+
+pages = [path("profiles/", views.profile_list, name="profiles")]

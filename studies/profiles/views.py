@@ -1,0 +1,45 @@
+import math
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from accounts.access import READERS, StudyRequest, study_view
+from studies.features.evidence import Evidence
+from studies.features.models import Candidate
+from studies.profiles.evidence import with_status
+from studies.results import requested_run
+from workers.models import State
+
+HEAT_LEVELS = 5  # profile.css has a class for each
+
+
+@study_view(READERS)
+def profile_list(request: StudyRequest) -> HttpResponse:
+    context: dict[str, Any] = {}
+    if run := requested_run(request, "profiles"):
+        evidence, trait = Evidence(request.study, run), request.GET.get("trait")
+        rows = [row for row in with_status(evidence) if trait in (None, "", row[0].candidate.trait.name)]
+        absent = any(profile.paraphrases is None for profile, _ in rows)
+        context = {"run": run, "evidence": evidence, "rows": rows, "absent": absent}
+    return render(request, "studies/profiles.html", context)
+
+
+def profile_context(evidence: Evidence, candidate: Candidate) -> dict[str, Any]:
+    """For a feature's page: its profile in the run that was asked for, or else its latest."""
+    found = candidate.profiles.filter(run__state=State.DONE)
+    if "profiles" in evidence.runs:
+        found = found.filter(run=evidence.runs["profiles"])
+    profile = found.select_related("run").order_by("run__chosen_at").last()
+    if profile is None:
+        return {}
+
+    def heat(trace: list[tuple[str, float]]) -> list[tuple[str, float, int]]:
+        return [(token, value, math.ceil(HEAT_LEVELS * (value / profile.peak))) for token, value in trace]
+
+    return {
+        "profile": profile,
+        "profile_stale": "" if evidence.stale else Evidence(evidence.study, profile.run).stale,
+        "heat_maps": [[("High", heat(high)), ("Low", heat(low))] for high, low in profile.examples],
+        "token_tables": [(pole, profile.tokens[pole]) for pole in ("high", "low")],
+    }
