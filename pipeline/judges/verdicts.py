@@ -9,6 +9,8 @@ class Finding(StrEnum):
     SHIFT = "shift"
     NO_SHIFT = "no_shift"
     INCOHERENT = "incoherent"
+    INVALID = "invalid"  # a reply was cut off in its thinking, so no judge is asked
+    UNPARSED = "unparsed"  # the judge's own reply can't be read, which is not a "no"
 
 
 @dataclass(frozen=True)

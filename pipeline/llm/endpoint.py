@@ -105,13 +105,13 @@ class Endpoint:
 
     def _try(self, client: openai.OpenAI, prompt: str, decoding: Decoding) -> Completion | _Setback:
         request: dict[str, Any] = {name: getattr(decoding, name) for name in ("max_tokens", "temperature", "seed")}
+        request |= {"model": self.model, "messages": [{"role": "user", "content": prompt}]}
         if decoding.schema:
             nested = {"name": "answer", "schema": decoding.schema}  # llama.cpp ignores the flat form
             request["response_format"] = {"type": "json_schema", "json_schema": nested}
         try:
-            body = client.chat.completions.with_raw_response.create(
-                model=self.model, messages=[{"role": "user", "content": prompt}], **request
-            ).content
+            # As bytes, because the client's own models let a body of any shape through.
+            body = client.post("/chat/completions", cast_to=bytes, body=request)
         except openai.APITimeoutError:
             return _Setback(f"It gave no reply in {self.timeout:g} s. Allow more time, or fewer calls at once.")
         except openai.APIConnectionError:

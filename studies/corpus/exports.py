@@ -40,17 +40,20 @@ def situations(study: Study) -> Rows:
         yield from (row | labelled for labelled in labels or [UNLABELLED])
 
 
-def _entries(study: Study, model: type[ContrastPair | ProbingQuestion], columns: dict[str, str]) -> Rows:
-    gate, columns = Gate(study), {"situation_id": "situation__key", **columns, "source": "source"}
+def _entries(gate: Gate, model: type[ContrastPair | ProbingQuestion], columns: dict[str, str]) -> Rows:
+    columns = {"situation_id": "situation__key", **columns, "source": "source"}
     for key, situation, facet, *values in (
-        in_use(model, study).values_list("pk", "situation", "facet", *columns.values()).iterator(2000)
+        in_use(model, gate.study).values_list("pk", "situation", "facet", *columns.values()).iterator(2000)
     ):
         yield {"id": key} | label(gate, situation, facet, values[-1]) | dict(zip(columns, values, strict=True))
 
 
 def pairs(study: Study) -> Rows:
-    return _entries(study, ContrastPair, {"clause": "clause", "high": "high", "low": "low"})
+    gate = Gate(study)
+    for row in _entries(gate, ContrastPair, {name: name for name in ("clause", "high", "low", "digest")}):
+        content = row.pop("digest")
+        yield row | {"in_sample": None if gate.sample is None else content in gate.sample}
 
 
 def questions(study: Study) -> Rows:
-    return _entries(study, ProbingQuestion, {"question": "text"})
+    return _entries(Gate(study), ProbingQuestion, {"question": "text"})

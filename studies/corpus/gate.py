@@ -13,7 +13,7 @@ from annotation.tasks import FACET_LABELLING, Draft
 from pipeline.digest import digest
 from pipeline.errors import TriadError
 from pipeline.tables import fold
-from studies.corpus.models import ContrastPair, Entry, Facet, ProbingQuestion, Situation, Suggestion, Trait
+from studies.corpus.models import ContrastPair, Entry, Facet, ProbingQuestion, SampledPair, Situation, Suggestion, Trait
 from workers.current import current_run_ids
 
 PROVISIONAL, AUDITED, REJECTED, STALE = "provisional", "audited", "rejected", "stale"
@@ -21,9 +21,10 @@ E = TypeVar("E", bound=Entry)
 
 
 def in_use(model: type[E], study: Study) -> QuerySet[E]:
-    """What was imported, and what the current runs wrote."""
-    written = Q(run__in=current_run_ids(study).values())
-    return model._default_manager.filter(Q(run=None) | written, study=study, retired=False)
+    """What was imported, and what the current runs wrote. What is both counts once, as the import."""
+    live = model._default_manager.filter(study=study, retired=False)
+    written = Q(run__in=current_run_ids(study).values()) & ~Q(digest__in=live.filter(run=None).values("digest"))
+    return live.filter(Q(run=None) | written)
 
 
 def traits_named(study: Study, names: Sequence[str]) -> list[Trait]:
@@ -77,16 +78,36 @@ class Gate:
         decision = self.decision(situation, facet)
         return PROVISIONAL if decision is None else AUDITED if decision.label == self.facets[facet].name else REJECTED
 
-    def usable(self, model: type[ContrastPair | ProbingQuestion], traits: Sequence[str] = ()) -> list[Selection]:
-        """For each of these traits that has any."""
+    def kept_facet(self, situation: int, facet: int) -> Facet | None:
+        """The facet under which a suggested situation stands: the experts' choice, once they have made one."""
+        suggested, decision = self.facets[facet], self.decision(situation, facet)
+        if decision is None:
+            return suggested
+        chosen = (suggested.trait_id, decision.label)
+        return next((each for each in self.facets.values() if (each.trait_id, each.name) == chosen), None)
+
+    @cached_property
+    def sample(self) -> set[str] | None:
+        """The digests of the pairs in the current sample, if there is one."""
+        run = current_run_ids(self.study).get("sample")
+        return set(SampledPair.objects.filter(run=run).values_list("pair__digest", flat=True)) if run else None
+
+    def usable(
+        self, model: type[ContrastPair | ProbingQuestion], traits: Sequence[str] = (), *, sampled: bool = True
+    ) -> list[Selection]:
+        """For each of these traits that has any. Pairs keep to the current sample, unless `sampled` is off."""
+        sample = self.sample if sampled and model is ContrastPair else None
         found: dict[Trait, list[tuple[int, str, bool]]] = {trait: [] for trait in traits_named(self.study, traits)}
         rows = in_use(model, self.study).values_list("pk", "digest", "situation", "facet")
         for key, content, situation, facet in rows:
             status, trait = self.status(situation, facet), self.facets[facet].trait
-            if status != REJECTED and trait in found:
+            if status != REJECTED and trait in found and (sample is None or content in sample):
                 found[trait].append((key, content, status == AUDITED or situation is None))
+        # The digests are sorted, since the shards of a run that writes pairs may finish in any order.
         return [
-            Selection(trait, [row[0] for row in rows], digest([row[1] for row in rows]), all(row[2] for row in rows))
+            Selection(
+                trait, [row[0] for row in rows], digest(sorted(row[1] for row in rows)), all(row[2] for row in rows)
+            )
             for trait, rows in found.items()
             if rows
         ]

@@ -91,6 +91,13 @@ class ContrastPair(Poles):
     facet = models.ForeignKey(Facet, models.PROTECT, related_name="+")
 
 
+class SampledPair(models.Model):
+    """A pair's place in a sample. It goes by the pair's digest, so it holds for a rerun that writes the same pair."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="sampled_pairs")
+    pair = models.ForeignKey(ContrastPair, models.PROTECT, related_name="+")
+
+
 class Paraphrase(Poles):
     pair = models.ForeignKey(ContrastPair, models.PROTECT, related_name="+")
 

@@ -26,7 +26,7 @@ def situations(request: StudyRequest) -> HttpResponse:
         found = found.filter(pk__in=suggestions.filter(facet__trait__name=trait).values("situation"))
     page = Paginator(found, PAGE).get_page(request.GET.get("page"))
     shown = list(suggestions.filter(situation__in=list(page)))
-    rows = [(each, [_labelled(gate, one) for one in shown if one.situation_id == each.pk]) for each in page]
+    rows = [(each, [labelled(gate, one) for one in shown if one.situation_id == each.pk]) for each in page]
     return render(request, "studies/corpus.html", {"kind": "situations", "page": page, "rows": rows})
 
 
@@ -37,10 +37,10 @@ def entries(request: StudyRequest, kind: str) -> HttpResponse:
     if trait := request.GET.get("trait", "").replace("\0", ""):
         found = found.filter(facet__trait__name=trait)
     page = Paginator(found, PAGE).get_page(request.GET.get("page"))
-    rows = [(each, [_labelled(gate, each)]) for each in page]
-    return render(request, "studies/corpus.html", {"kind": kind, "page": page, "rows": rows})
+    rows = [(each, [labelled(gate, each)]) for each in page]
+    return render(request, "studies/corpus.html", {"kind": kind, "page": page, "rows": rows, "sample": gate.sample})
 
 
-def _labelled(gate: Gate, entry: Suggestion | ContrastPair | ProbingQuestion) -> dict[str, object]:
+def labelled(gate: Gate, entry: Suggestion | ContrastPair | ProbingQuestion) -> dict[str, object]:
     about = (entry.situation_id, entry.facet_id)
     return {"facet": gate.facets[entry.facet_id], "status": gate.status(*about), "decision": gate.decision(*about)}

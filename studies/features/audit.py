@@ -7,8 +7,11 @@ from typing import Any
 from django.urls import reverse
 
 from annotation.tasks import INVALID, VALID, Draft
+from pipeline.judges.verdicts import Finding
 from studies.features.models import ResponseFamily, Verdict
 from workers.models import Run
+
+UNPARSED = Finding.UNPARSED.value
 
 
 def audit_content(trait: Mapping[str, str], families: Sequence[ResponseFamily]) -> dict[str, Any]:
@@ -20,7 +23,7 @@ def audit_content(trait: Mapping[str, str], families: Sequence[ResponseFamily]) 
 
 
 def judge_label(verdict: Verdict) -> str:
-    return VALID if verdict.selected else INVALID
+    return VALID if verdict.selected else UNPARSED if hasattr(verdict, "unparsed") else INVALID
 
 
 def by_candidate(families: Sequence[ResponseFamily]) -> dict[int, list[ResponseFamily]]:
@@ -43,6 +46,6 @@ def drafts(judged: Run) -> list[Draft]:
             subject={"url": reverse("feature", args=[judged.study.slug, verdict.candidate_id]) + f"?run={judged.pk}"},
         )
         for verdict in judged.verdicts.filter(candidate__control=False)
-        .select_related("candidate__sae")
+        .select_related("candidate__sae", "unparsed")
         .order_by("candidate")
     ]

@@ -1,20 +1,110 @@
 import math
+from abc import abstractmethod
 from collections import Counter
+from collections.abc import Sequence
 
-from django.db.models import Model
+from django.db.models import Model, QuerySet
 from pydantic import Field
 
 from pipeline.digest import digest
 from pipeline.errors import TriadError
+from pipeline.judges import verdicts as said
 from pipeline.judges.verdicts import Finding, orientation
 from studies import resources
 from studies.corpus.models import ContrastPair, Trait
 from studies.features.audit import audit_content, by_candidate
-from studies.features.models import FamilyVerdict, Verdict
+from studies.features.models import FamilyVerdict, ResponseFamily, Verdict
+from studies.llm.models import UnparsedVerdict
 from workers.attempt import Attempt
 from workers.current import ancestry
 from workers.params import Params
-from workers.stages import Job, Json, Output, Part, Stage, register
+from workers.stages import Job, Json, Output, P, Part, Stage, register
+
+FAMILIES_PER_STEP = 24
+
+
+class AnyJudge(Stage[P]):
+    """What judges share: a shard for each trait, and how the findings on families add up to verdicts."""
+
+    needs = ("families",)
+    section = "Person"
+    makes = "verdicts"
+    results = "features"
+
+    @abstractmethod
+    def findings(self, job: Job[P], attempt: Attempt, families: Sequence[ResponseFamily]) -> list[said.FamilyVerdict]:
+        """One for each family. Random directions are among them, and must not be told apart."""
+
+    def hashes(self, job: Job[P]) -> dict[str, str]:
+        return {"trait descriptions": digest([trait.description() for trait in self._traits(job)])}
+
+    def split(self, job: Job[P]) -> list[Part]:
+        return [Part(each.name, {"trait": each.pk, "description": each.description()}) for each in self._traits(job)]
+
+    def _traits(self, job: Job[P]) -> QuerySet[Trait]:
+        return Trait.objects.filter(pk__in=job.inputs["families"].families.values("candidate__trait"))
+
+    def compute(self, job: Job[P], attempt: Attempt) -> Output:
+        trait, probed = attempt.spec["description"], job.inputs["families"].families
+        every = list(probed.filter(candidate__trait=attempt.spec["trait"]).select_related("candidate__sae", "question"))
+        findings = {family.pk: cut for family in every if (cut := _cut_in_thinking(family))}
+        whole = [family for family in every if family.pk not in findings]
+        findings |= zip([family.pk for family in whole], self.findings(job, attempt, whole), strict=True)
+
+        verdicts: list[Model] = []
+        details: list[Model] = []
+        undecided: list[Model] = []
+        counts = Counter[str]()
+        for families in by_candidate(every).values():
+            candidate, found = families[0].candidate, [findings[family.pk] for family in families]
+            kinds = Counter(each.finding for each in found)
+            verdict = Verdict(
+                run=attempt.run,
+                candidate=candidate,
+                selected=kinds[Finding.SHIFT] > 0,
+                shifts=kinds[Finding.SHIFT],
+                orientation=orientation(found, 1 if candidate.difference > 0 else -1),
+                trait=trait,
+                content_hash=digest(audit_content(trait, families)),
+            )
+            verdicts.append(verdict)
+            details += [
+                FamilyVerdict(verdict=verdict, family=family, **vars(each))
+                for family, each in zip(families, found, strict=True)
+            ]
+            if unparsed := kinds[Finding.UNPARSED] > 0 and not verdict.selected:
+                undecided.append(UnparsedVerdict(verdict=verdict, families=kinds[Finding.UNPARSED]))
+            prefix = "controls_" if candidate.control else ""
+            counts["controls" if candidate.control else "judged"] += 1
+            counts[f"{prefix}selected"] += verdict.selected
+            counts[f"{prefix}unparsed"] += unparsed
+            counts["families_unparsed"] += kinds[Finding.UNPARSED]
+            counts["families_invalid"] += kinds[Finding.INVALID]
+        return Output([*verdicts, *details, *undecided], counts)
+
+    def conclude(self, job: Job[P], summaries: list[Json]) -> Json:
+        names = ("judged", "selected", "unparsed", "controls", "controls_selected", "controls_unparsed")
+        totals = {
+            name: sum(summary.get(name, 0) for summary in summaries)
+            for name in (*names, "families_unparsed", "families_invalid")
+        }
+        headline = "The judge kept {selected:,} of {judged:,} candidates"
+        headline += ", and {controls_selected:,} of {controls:,} random directions." if totals["controls"] else "."
+        if totals["families_unparsed"]:
+            headline += (
+                " Its reply is unparsed on {families_unparsed:,} families, which leaves {unparsed:,} candidates and "
+                "{controls_unparsed:,} random directions neither kept nor rejected."
+            )
+        if totals["families_invalid"]:
+            headline += " {families_invalid:,} families are invalid: a reply was cut off in its thinking."
+        return totals | {"headline": headline.format(**totals)}
+
+
+def _cut_in_thinking(family: ResponseFamily) -> said.FamilyVerdict | None:
+    for alpha, reply in zip(family.alphas, family.replies, strict=True):
+        if reply.get("cut_in_thinking"):
+            return said.FamilyVerdict(Finding.INVALID, f"The reply at alpha {alpha:g} was cut off in its thinking.")
+    return None
 
 
 class JudgeParams(Params):
@@ -44,22 +134,15 @@ class JudgeParams(Params):
 
 
 @register
-class Judge(Stage[JudgeParams]):
+class Judge(AnyJudge[JudgeParams]):
     name = "judge"
     title = "Judge locally"
     description = (
         "Keeps a feature if, for at least one question, its replies stay coherent and shift steadily between the poles."
     )
     params = JudgeParams
-    needs = ("families",)
-    section = "Person"
     order = 50
-    makes = "verdicts"
-    results = "features"
-
-    def hashes(self, job: Job[JudgeParams]) -> dict[str, str]:
-        traits = Trait.objects.filter(pk__in=job.inputs["families"].families.values("candidate__trait"))
-        return {"trait descriptions": digest([trait.description() for trait in traits])}
+    version = 2
 
     def split(self, job: Job[JudgeParams]) -> list[Part]:
         probed = job.inputs["families"]
@@ -73,56 +156,23 @@ class Judge(Stage[JudgeParams]):
             spec["trait"]: spec["pairs"]
             for spec in ancestry(probed)["candidates"].shards.values_list("spec", flat=True)
         }
-        traits = Trait.objects.filter(pk__in=probed.families.values("candidate__trait"))
-        return [
-            Part(each.name, {"trait": each.pk, "description": each.description(), "pairs": pairs[each.pk]})
-            for each in traits
-        ]
+        return [Part(each.label, each.spec | {"pairs": pairs[each.spec["trait"]]}) for each in super().split(job)]
 
-    def compute(self, job: Job[JudgeParams], attempt: Attempt) -> Output:
+    def findings(
+        self, job: Job[JudgeParams], attempt: Attempt, families: Sequence[ResponseFamily]
+    ) -> list[said.FamilyVerdict]:
         from pipeline.judges.local import Criteria, LocalJudge
 
-        spec, probed = attempt.spec, job.inputs["families"]
-        pairs = ContrastPair.objects.in_bulk(spec["pairs"]).values()
+        pairs = ContrastPair.objects.in_bulk(attempt.spec["pairs"]).values()
         judge = LocalJudge(
             resources.embedder(attempt, job.params.embedder),
             [pair.high for pair in pairs],
             [pair.low for pair in pairs],
             Criteria(**job.params.model_dump(exclude={"embedder"})),
         )
-        groups = by_candidate(
-            list(probed.families.filter(candidate__trait=spec["trait"]).select_related("candidate", "question"))
-        )
-        verdicts: list[Verdict] = []
-        details: list[Model] = []
-        for families in groups.values():
-            candidate = families[0].candidate
-            found = judge.judge(
-                probed.params["alphas"], [[reply["text"] for reply in each.replies] for each in families]
-            )
-            shifts = sum(each.finding == Finding.SHIFT for each in found)
-            verdict = Verdict(
-                run=attempt.run,
-                candidate=candidate,
-                selected=shifts > 0,
-                shifts=shifts,
-                orientation=orientation(found, 1 if candidate.difference > 0 else -1),
-                trait=spec["description"],
-                content_hash=digest(audit_content(spec["description"], families)),
-            )
-            verdicts.append(verdict)
-            details += [
-                FamilyVerdict(verdict=verdict, family=family, **vars(each))
-                for family, each in zip(families, found, strict=True)
-            ]
-            attempt.progress(len(verdicts) / len(groups))
-        counts = Counter((each.candidate.control, each.selected) for each in verdicts)
-        summary = {"selected": counts[False, True], "judged": counts[False, True] + counts[False, False]}
-        summary |= {"controls_selected": counts[True, True], "controls": counts[True, True] + counts[True, False]}
-        return Output([*verdicts, *details], summary)
-
-    def conclude(self, job: Job[JudgeParams], summaries: list[Json]) -> Json:
-        totals = {name: sum(summary[name] for summary in summaries) for name in summaries[0]}
-        headline = f"The judge kept {totals['selected']:,} of {totals['judged']:,} candidates"
-        chance = f", and {totals['controls_selected']:,} of {totals['controls']:,} random directions"
-        return totals | {"headline": headline + (chance if totals["controls"] else "") + "."}
+        found: list[said.FamilyVerdict] = []
+        for at in range(0, len(families), FAMILIES_PER_STEP):
+            replies = [[reply["text"] for reply in each.replies] for each in families[at : at + FAMILIES_PER_STEP]]
+            found += judge.judge(job.inputs["families"].params["alphas"], replies)
+            attempt.progress(len(found) / len(families))
+        return found
