@@ -55,7 +55,9 @@ def obliging(prompt):
 
 
 @pytest.fixture
-def server():
+def server(monkeypatch):
+    # On SQLite, a beat from its own thread would wait out the write lock that the test's transaction holds.
+    monkeypatch.setattr("workers.execution.BEAT_SECONDS", 3600)
     with fake_llm() as fake:
         fake.answer, fake.params = obliging, {"model": "scripted", "endpoint": fake.url, "retries": 0}
         yield fake
@@ -271,8 +273,14 @@ def test_unparsed_is_neither_kept_nor_rejected_and_cut_thinking_is_invalid(cast,
     run = finish(study, "llm_judge", **server.params)
     assert len(server.requests) == 11
     assert {name: run.summary[name] for name in run.summary if name != "headline"} == {
-        **{"judged": 4, "selected": 1, "unparsed": 1, "families_unparsed": 3, "families_invalid": 1},
-        **{"controls": 2, "controls_selected": 1, "controls_unparsed": 1},
+        "judged": 4,
+        "selected": 1,
+        "unparsed": 1,
+        "families_unparsed": 3,
+        "families_invalid": 1,
+        "controls": 2,
+        "controls_selected": 1,
+        "controls_unparsed": 1,
     }
     labels = ["valid", "unparsed", "invalid", "invalid"]
     features = [row for row in DATASETS["features"](study) if row["judge_label"]]
