@@ -7,7 +7,7 @@ import sys
 
 from benchmarks.harness import HERE
 
-NAMES = ("probing_sweep", "retrieval", "review_round_trip")
+NAMES = ("probing_sweep", "retrieval", "situation_eval", "review_round_trip")
 
 
 def main(names: list[str]) -> None:

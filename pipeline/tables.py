@@ -20,7 +20,7 @@ MAX_BYTES = 200 * 2**20
 MAX_COLUMNS = 1000
 HEADER_WITHIN = 50
 SEPARATORS = ",;\t|"
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "gb18030"]
+ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030"]
 
 IsHeader = Callable[[list[str]], bool]
 
@@ -44,7 +44,9 @@ def read_text(path: Path) -> str:
         raise TriadError(f"{path} can't be read: {error.strerror}.") from error
     if len(data) > MAX_BYTES:
         raise TriadError(f"{path.name} is over the limit of {MAX_BYTES // 2**20} MB. Split it.")
-    text = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
+    # Bytes that are valid UTF-8 are UTF-8, however unusual the text looks to the library's ranking.
+    readings = charset_normalizer.from_bytes(data, threshold=10, cp_isolation=ENCODINGS, preemptive_behaviour=False)
+    text = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
     if text is None or "\0" in str(text):
         raise TriadError(f"{path.name} is not a text file that can be read. Save it as CSV in UTF-8.")
     return str(text).removeprefix("\ufeff")

@@ -8,7 +8,9 @@ class StudiesConfig(AppConfig):
     name = "studies"
 
     def ready(self) -> None:
-        from studies import stages
+        from studies import paper, stages
+        from workers.stages import PRESETS
 
+        PRESETS["paper"] = paper.PRESET
         for module in pkgutil.iter_modules(stages.__path__):
             importlib.import_module(f"{stages.__name__}.{module.name}")

@@ -1,5 +1,6 @@
 """A study's first page: the chain of stages and reviews, each with its state and the next thing to do."""
 
+from itertools import groupby
 from typing import Any
 
 from django.http import HttpResponse
@@ -11,13 +12,16 @@ from accounts.models import Role, Study
 from annotation import progress
 from annotation.rounds import rounds_of
 from annotation.tasks import FACET_LABELLING, JUDGE_AUDIT, JUDGE_RELIABILITY, Task
-from studies.corpus.gate import AUDITED, PROVISIONAL, STALE, Gate, in_use
+from studies.corpus.gate import AUDITED, PROVISIONAL, STALE, in_use
 from studies.corpus.models import ContrastPair, ProbingQuestion, Situation
+from studies.evaluation.status import statuses
 from studies.features.evidence import Evidence
 from studies.reviews import REVIEWS
-from workers.current import Standing, standings
-from workers.models import Run
+from workers.current import Standing, ancestry, standings
+from workers.models import Run, State
 from workers.sweeper import unattended
+
+CORPUS = "Corpus"
 
 
 def _review(study: Study, *tasks: Task) -> dict[str, Any]:
@@ -30,14 +34,46 @@ def _review(study: Study, *tasks: Task) -> dict[str, Any]:
     }
 
 
-def _status(standing: Standing, facets_audited: bool, features_audited: bool) -> str:
-    """SAEs rest on no label, candidates and families on the facet labels, and later results on the audit too."""
+def _status(standing: Standing, evidence: Evidence) -> str:
+    """The corpus stages and SAEs rest on no label, candidates on the facet labels, and verdicts on the audit too."""
     if standing.run is None or standing.stale:
         return STALE if standing.stale else ""
-    if standing.stage.makes == "saes":
+    made_from = ancestry(standing.run)
+    if "selection" in made_from:
+        audited = set(statuses(standing.run)[0].values()) == {AUDITED}
+    elif "verdicts" in made_from:
+        judged = [each for each in evidence.features() if each.verdict and (each.verdict.selected or each.decision)]
+        audited = {each.status for each in judged} == {AUDITED}
+    elif "candidates" in made_from:
+        audited = set(made_from["candidates"].candidates.values_list("trait", flat=True)) <= evidence.audited_traits
+    else:
         return ""
-    gates = facets_audited and (features_audited or standing.stage.makes in ("candidates", "families"))
-    return AUDITED if gates else PROVISIONAL
+    return AUDITED if audited else PROVISIONAL
+
+
+def _sections(study: Study, latest: dict[str, Run], has_pairs: bool) -> list[dict[str, Any]]:
+    """A stage that has not run is only listed, not drawn, where imports or another stage can do its job."""
+    evidence, found = Evidence(study), standings(study)
+    drawn: dict[str, Standing] = {}
+    for each in found:
+        if each.stage.makes not in drawn or each.run:
+            drawn[each.stage.makes] = each
+    reviews = {
+        CORPUS: _review(study, FACET_LABELLING),
+        "Person": _review(study, JUDGE_AUDIT, JUDGE_RELIABILITY) if "verdicts" in evidence.runs else {},
+    }
+    sections = []
+    for title, members in groupby(found, lambda each: each.stage.section):
+        steps, others = [], []
+        for each in members:
+            needed = drawn[each.stage.makes] is each and not (title == CORPUS and has_pairs)
+            run = latest.get(each.stage.name)
+            if each.run or needed or (run and run.state != State.DONE):
+                steps.append({"standing": each, "latest": run, "status": _status(each, evidence)})
+            elif not each.missing:
+                others.append(each.stage)
+        sections.append({"title": title, "steps": steps, "others": others, "review": reviews.get(title)})
+    return sections
 
 
 @study_view(Role.values)
@@ -51,27 +87,12 @@ def study_home(request: StudyRequest) -> HttpResponse:
     active = [run for run in latest.values() if run.active]
     if request.htmx and not active:
         return HttpResponseClientRefresh()
-    gate, evidence = Gate(study), Evidence(study)
-    selections = gate.usable(ContrastPair)
-    facets_audited = bool(selections) and {each.trait.pk for each in selections} <= evidence.audited_traits
-    judged = [feature for feature in evidence.features() if feature.verdict]
-    features_audited = bool(judged) and all(
-        feature.decision for feature in judged if feature.verdict and feature.verdict.selected
-    )
-    steps = [
-        {
-            "standing": each,
-            "latest": latest.get(each.stage.name),
-            "status": _status(each, facets_audited, features_audited),
-        }
-        for each in standings(study)
-    ]
+    counts = [in_use(model, study).count() for model in (Situation, ContrastPair, ProbingQuestion)]
+    sections = _sections(study, latest, bool(counts[1]))
     context = {
-        "counts": [in_use(model, study).count() for model in (Situation, ContrastPair, ProbingQuestion)],
-        "facet_review": _review(study, FACET_LABELLING),
-        "feature_review": _review(study, JUDGE_AUDIT, JUDGE_RELIABILITY) if judged else None,
-        "steps": steps,
-        "stale": any(step["status"] == STALE for step in steps),
+        "counts": counts,
+        "sections": sections,
+        "stale": any(step["status"] == STALE for section in sections for step in section["steps"]),
         "active": active,
         "unattended": any(map(unattended, active)),
     }

@@ -13,6 +13,12 @@ settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True)
+def no_heartbeat_thread(monkeypatch):
+    """It would wait on the test's own open transaction. The tests that start real workers have real beats."""
+    monkeypatch.setattr("workers.execution.BEAT_SECONDS", 3600)
+
+
 @pytest.fixture(scope="session")
 def tiny_model(tmp_path_factory):
     """kind -> the folder of a tiny random model."""

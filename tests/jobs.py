@@ -1,5 +1,7 @@
 """Runs stages inside the test's own process, through the same claim and commit as a worker."""
 
+import json
+
 from studies.imports.kinds import KINDS
 from studies.imports.loading import load
 from studies.imports.traits import STARTER
@@ -38,6 +40,17 @@ def load_small_corpus(study, folder):
         header, *lines = (STARTER / f"{kind}.csv").read_text(encoding="utf-8").splitlines()
         lines = [line for line in lines if "Extraversion," in line or "Neuroticism," in line][::step]
         assert not load_text(study, kind, "\n".join([header, *lines]), folder).problems
+
+
+def load_test_items(study, folder):
+    """Three test items and two development items a trait, and four interpersonal items."""
+    for kind, name, chosen in (
+        ("trait", "trait_test.json", slice(None, None, 10)),
+        ("trait_development", "trait_development.json", slice(None, None, 5)),
+        ("socialeval", "interpersonal.json", slice(4)),
+    ):
+        records = json.loads((STARTER / name).read_text(encoding="utf-8"))[chosen]
+        assert not load_text(study, kind, json.dumps(records), folder).problems
 
 
 TINY_CHAIN = {

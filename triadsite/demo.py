@@ -17,14 +17,32 @@ from workers.models import Run
 
 SLUG = "demo"
 REVIEWERS = 3
-FILES = {"traits": "traits.csv", "situations": "situations.csv", "pairs": "pairs.csv", "questions": "questions.csv"}
+FILES = {
+    **{kind: f"{kind}.csv" for kind in ("traits", "situations", "pairs", "questions", "paraphrases", "portraits")},
+    "trait": "trait_test.json",
+    "trait_development": "trait_development.json",
+    "socialeval": "interpersonal.json",
+}
 
-FULL: dict[str, dict[str, Any]] = {"train_sae": {}, "retrieve": {}, "probe": {"max_new_tokens": 40}, "judge": {}}
+FULL: dict[str, dict[str, Any]] = {
+    "train_sae": {},
+    "retrieve": {},
+    "probe": {"max_new_tokens": 40},
+    "judge": {},
+    "characterise": {},
+    "select_features": {},
+    "situation": {"scoring": ["likelihood", "generation"], "generation_items": 2, "max_new_tokens": 40},
+    "behaviour": {},
+}
 QUICK: dict[str, dict[str, Any]] = {
     "train_sae": {"layers": [15], "steps": 600, "max_tokens": 16_000},
     "retrieve": {"traits": ["Extraversion", "Neuroticism"]},
-    "probe": {"top": 2, "controls": 1, "max_new_tokens": 24},
+    "probe": {"top": 2, "controls": 1, "max_new_tokens": 32},
     "judge": {},
+    "characterise": {"top": 2},
+    "select_features": {},
+    "situation": {"doses": [1], "random_directions": 1, "max_items": 10},
+    "behaviour": {"max_items": 8},
 }
 
 

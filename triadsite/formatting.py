@@ -1,6 +1,6 @@
 """How numbers are written on pages. These filters are built into every template."""
 
-from collections.abc import Sequence
+from typing import Any
 
 from django import template
 
@@ -40,5 +40,5 @@ def duration(seconds: float | None) -> str:
 
 
 @register.filter
-def at(values: Sequence[object], index: int) -> object:
-    return values[index]
+def at(values: Any, key: object) -> object:
+    return values[key]

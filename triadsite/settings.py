@@ -89,7 +89,7 @@ TEMPLATES = [
 USE_TZ = True
 USE_I18N = False
 TIME_ZONE = env.str("TRIAD_TIME_ZONE", "UTC")
-DATETIME_FORMAT = "j M Y, H:i T"
+LANGUAGE_CODE = "en-ie"  # dates as 2 Jan 2027, 15:30
 
 AUTH_USER_MODEL = "accounts.User"
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]

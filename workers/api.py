@@ -7,7 +7,7 @@ from accounts.access import ADMINS, READERS
 from accounts.api import api_study, caller
 from pipeline.errors import TriadError
 from workers import runs
-from workers.stages import all_stages
+from workers.stages import all_stages, preset_params
 
 
 @api_view()
@@ -26,7 +26,8 @@ def start(request: Request, slug: str, name: str) -> Response:
     study = api_study(request, slug, ADMINS)
     if not isinstance(request.data, dict):
         raise TriadError("Send the stage's parameters as a JSON object.")
-    run = runs.start_run(study=study, stage=name, params=dict(request.data.items()), by=caller(request))
+    params = preset_params(request.query_params.get("preset", ""), name) | dict(request.data.items())
+    run = runs.start_run(study=study, stage=name, params=params, by=caller(request))
     return Response(run.describe(), status=202 if run.active else 200)
 
 

@@ -16,7 +16,7 @@ logger = logging.getLogger(__name__)
 def _spawn() -> subprocess.Popen[bytes]:
     # In a session of its own, Ctrl-C doesn't reach it. It stops when its stdin closes, even if we are killed.
     command = [sys.executable, "-m", "triadsite", "worker", "--embedded"]
-    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=sys.__stderr__, start_new_session=True)
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True)
 
 
 @contextmanager

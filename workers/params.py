@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any, Self, get_origin
+from typing import Any, ClassVar, Self, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 
@@ -19,6 +19,9 @@ class Params(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, str_strip_whitespace=True, str_max_length=20_000
     )
+
+    shown_last: ClassVar[tuple[str, ...]] = ()
+    """Prefixes of parameters that a form puts after the others."""
 
     @field_validator("*", mode="before")
     @classmethod

@@ -26,6 +26,7 @@ class Job(Generic[P]):
     study: Study
     params: P
     inputs: Mapping[str, Run]  # by product
+    run: Run | None = None  # once it exists: not yet in `hashes` and `split`
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,17 @@ def stage_named(name: str) -> Stage[Any]:
     return _stages[name]
 
 
+PRESETS: dict[str, dict[str, Json]] = {}
+"""Named sets of parameters: for each stage, those that differ from its defaults."""
+
+
+def preset_params(name: str, stage: str) -> Json:
+    if name and name not in PRESETS:
+        raise TriadError(f"There is no preset “{name}”. Presets: {', '.join(PRESETS)}.")
+    return PRESETS.get(name, {}).get(stage, {})
+
+
 def job_of(run: Run) -> Job[Any]:
     runs = Run.objects.in_bulk(run.inputs.values())
     inputs = {product: runs[key] for product, key in run.inputs.items()}
-    return Job(run.study, stage_named(run.stage).params.model_validate(run.params), inputs)
+    return Job(run.study, stage_named(run.stage).params.model_validate(run.params), inputs, run)

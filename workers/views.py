@@ -10,7 +10,7 @@ from workers import runs
 from workers.current import current_runs
 from workers.forms import ParamsForm
 from workers.params import as_text
-from workers.stages import all_stages, stage_named
+from workers.stages import PRESETS, all_stages, stage_named
 from workers.sweeper import unattended
 
 LOG_LINES = 200
@@ -22,7 +22,9 @@ def start(request: StudyRequest, name: str) -> HttpResponse:
     if stage is None:
         raise Http404
     last = request.study.runs.filter(stage=name).first()
-    form = ParamsForm(stage.params, request.POST if request.method == "POST" else None, last.params if last else {})
+    presets = {title: preset[name] for title, preset in PRESETS.items() if name in preset}
+    initial = presets.get(request.GET.get("preset", ""), last.params if last else {})
+    form = ParamsForm(stage.params, request.POST if request.method == "POST" else None, initial)
     if form.is_valid():
         try:
             fresh = "_fresh" in request.POST
@@ -35,7 +37,7 @@ def start(request: StudyRequest, name: str) -> HttpResponse:
             if not run.active:
                 messages.info(request, "An identical run had already finished, so its result is reused.")
             return redirect(run)
-    return render(request, "workers/start.html", {"stage": stage, "form": form, "last": last})
+    return render(request, "workers/start.html", {"stage": stage, "form": form, "last": last, "presets": presets})
 
 
 @study_view(READERS)

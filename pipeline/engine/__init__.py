@@ -5,5 +5,6 @@ from pipeline.engine.generation import generate
 from pipeline.engine.loading import load_engine
 from pipeline.engine.model import Engine
 from pipeline.engine.rows import Reply, Row, Steer
+from pipeline.engine.scoring import log_likelihoods
 
-__all__ = ["Captured", "Engine", "Reply", "Row", "Steer", "capture", "generate", "load_engine"]
+__all__ = ["Captured", "Engine", "Reply", "Row", "Steer", "capture", "generate", "load_engine", "log_likelihoods"]

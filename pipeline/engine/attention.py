@@ -140,9 +140,9 @@ AttentionInterface.register(IMPLEMENTATION, _packed_attention)
 
 
 def run_packed(
-    engine: Engine, layout: Layout, tokens: Tensor, positions: Tensor, logits_at: Tensor | int = 0
+    engine: Engine, layout: Layout, tokens: Tensor, positions: Tensor, logits_at: np.ndarray | None = None
 ) -> Tensor:
-    """One pass over packed tokens. Returns the logits at the tokens `logits_at`; 0 is all of them."""
+    """One pass over packed tokens. Returns the logits at the tokens `logits_at`, or at all of them."""
     usual = engine.config._attn_implementation
     engine.config._attn_implementation = IMPLEMENTATION
     try:
@@ -150,7 +150,7 @@ def run_packed(
             input_ids=tokens[None],
             position_ids=positions[None],
             use_cache=False,
-            logits_to_keep=logits_at,
+            logits_to_keep=0 if logits_at is None else engine.tensor(logits_at),
             layout=layout,
         )
     finally:

@@ -11,14 +11,11 @@ from pipeline.engine.attention import RowCache, StepLayout, run_packed
 from pipeline.engine.hooks import adding
 from pipeline.engine.model import Engine
 from pipeline.engine.prefill import prefill
-from pipeline.engine.rows import Offsets, Reply, Row, offsets_by_layer
+from pipeline.engine.rows import Offsets, Reply, Row, check_rows, offsets_by_layer
 from pipeline.engine.sampling import Draft, Sampler
 from pipeline.errors import TriadError
 from pipeline.progress import Progress, silent
 from pipeline.reasoning import opens_thinking, split_reply
-
-CACHED_TOKENS_PER_BUDGET = 32
-"""The cache holds this many times the tokens of one pass."""
 
 
 def generate(
@@ -30,10 +27,7 @@ def generate(
     """
     if max_new_tokens < 1 or temperature < 0:
         raise TriadError("A reply needs at least one token, and the temperature can't be negative.")
-    engine.check_lengths([row.prompt for row in rows], max_new_tokens)
-    engine.check_layers(steer.layer for row in rows for steer in row.steers)
-    if any(steer.vector.shape != (engine.width,) for row in rows for steer in row.steers):
-        raise TriadError(f"A steering vector does not have the width of {engine.name}, {engine.width}.")
+    check_rows(engine, rows, max_new_tokens)
 
     distinct: dict[Hashable, Draft] = {}
     drafts = [
@@ -73,7 +67,7 @@ def _batches(engine: Engine, drafts: list[Draft], new_tokens: int) -> Iterator[l
     """Cuts drafts, longest first, into batches that fit the budget."""
     # Recurrent layers would read padding, so the padded path takes prompts of one length at a time.
     groups = [drafts] if engine.packed else [list(g) for _, g in groupby(drafts, lambda d: len(d.row.prompt))]
-    budget = engine.token_budget * (CACHED_TOKENS_PER_BUDGET if engine.packed else 4)
+    budget = engine.held_tokens if engine.packed else 4 * engine.token_budget
     for group in groups:
         while group:
             size = max(1, min(engine.token_budget, budget // (len(group[0].row.prompt) + new_tokens)))

@@ -1,5 +1,6 @@
 """A loaded model with its tokenizer, its limits and its memory budget."""
 
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -32,6 +33,7 @@ class Engine:
         self.config = self.model.config.get_text_config()
         self.device: torch.device = self.model.device
         self.width: int = self.config.hidden_size
+        self.context: int = getattr(self.config, "max_position_embeddings", None) or sys.maxsize
         self.blocks = next(
             list(module)
             for module in self.model.get_decoder().modules()
@@ -51,12 +53,17 @@ class Engine:
         dtype = str(self.model.dtype).removeprefix("torch.")
         return {"model": self.name, "revision": self.revision, "dtype": dtype, "device": self.device.type}
 
+    @property
+    def held_tokens(self) -> int:
+        """How many tokens' keys, values or states may be kept between passes."""
+        return 32 * self.token_budget
+
     def tensor(self, array: np.ndarray | Sequence[int]) -> Tensor:
         return torch.as_tensor(array, device=self.device)
 
-    def encode(self, texts: Sequence[str]) -> list[list[int]]:
-        """Plain texts as tokens. Text that spells a special token stays text."""
-        return list(self.tokenizer(list(texts), split_special_tokens=True)["input_ids"])
+    def encode(self, texts: Sequence[str], *, bare: bool = False) -> list[list[int]]:
+        """Plain texts as tokens, with no BOS if `bare`. Text that spells a special token stays text."""
+        return list(self.tokenizer(list(texts), split_special_tokens=True, add_special_tokens=not bare)["input_ids"])
 
     def encode_question(self, question: str, system: str = "") -> list[int]:
         """A user's turn, ready for the reply. A model with no chat template gets the bare text."""
@@ -83,10 +90,9 @@ class Engine:
         if not all(map(len, sequences)):
             raise TriadError("A text has no tokens. Remove it, or fill it in.")
         longest = max(map(len, sequences), default=0) + new_tokens
-        context = getattr(self.config, "max_position_embeddings", None)
-        if context and longest > context:
+        if longest > self.context:
             raise TriadError(
-                f"A text needs {longest:,} tokens, and {self.name} holds {context:,}. "
+                f"A text needs {longest:,} tokens, and {self.name} holds {self.context:,}. "
                 "Shorten it, ask for shorter replies, or choose a model with a longer context."
             )
 

@@ -7,6 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from pipeline.engine.model import Engine
+from pipeline.errors import TriadError
+
 
 @dataclass(frozen=True, eq=False)
 class Steer:
@@ -46,6 +49,13 @@ class Reply:
     ended: bool  # False when the token limit cut it off
     thinking: str = ""
     cut_in_thinking: bool = False  # then it has no answer, and is invalid
+
+
+def check_rows(engine: Engine, rows: Sequence[Row], new_tokens: int = 0) -> None:
+    engine.check_lengths([row.prompt for row in rows], new_tokens)
+    engine.check_layers(steer.layer for row in rows for steer in row.steers)
+    if any(steer.vector.shape != (engine.width,) for row in rows for steer in row.steers):
+        raise TriadError(f"A steering vector does not have the width of {engine.name}, {engine.width}.")
 
 
 class Offsets:

@@ -46,8 +46,12 @@ def tree_order(sequences: Sequence[Sequence[int]]) -> list[int]:
 
 
 def next_batch(sequences: Sequence[Sequence[int]], order: Sequence[int], start: int, budget: int) -> list[int]:
-    """The rows from `order[start]` on whose tree has at most `budget` nodes, and at least one row."""
+    """The rows from `order[start]` on whose tree has at most `budget` nodes, and at least one row.
+
+    A first row that fills the budget alone still leaves a quarter of it, so that its other endings can share it.
+    """
     rows: list[int] = []
+    budget = max(budget, len(sequences[order[start]]) + budget // 4)
     for index in range(start, min(len(order), start + budget)):
         sequence = sequences[order[index]]
         budget -= len(sequence) - (shared_length(sequences[rows[-1]], sequence) if rows else 0)

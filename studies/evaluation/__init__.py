@@ -1,0 +1,1 @@
+"""Situation and Behaviour: test items, the features chosen for them, and what the model answered."""

@@ -24,7 +24,13 @@ class Feature:
     families: int
     verdict: Verdict | None
     decision: Decision | None
-    status: str
+    evidence: "Evidence"
+
+    @property
+    def status(self) -> str:
+        if self.evidence.stale:
+            return STALE
+        return AUDITED if self.decision and self.candidate.trait_id in self.evidence.audited_traits else PROVISIONAL
 
     @property
     def label(self) -> str:
@@ -80,12 +86,5 @@ class Evidence:
         for candidate in self.candidates if candidates is None else candidates:
             verdict = verdicts.get(candidate.pk)
             decision = decided.get(verdict.content_hash) if verdict else None
-            status = (
-                STALE
-                if self.stale
-                else AUDITED
-                if decision and candidate.trait_id in self.audited_traits
-                else PROVISIONAL
-            )
-            found.append(Feature(candidate, families[candidate.pk], verdict, decision, status))
+            found.append(Feature(candidate, families[candidate.pk], verdict, decision, self))
         return found

@@ -28,7 +28,10 @@ def features(study: Study) -> Iterator[dict[str, Any]]:
             "id": candidate.pk,
             **_identity(feature),
             **{name: evidence.runs["candidates"].environment[name] for name in ("model", "revision")},
-            **{name: getattr(candidate, name) for name in ("rank", "pairs", "high", "low", "p", "q", "phi")},
+            **{
+                name: getattr(candidate, name)
+                for name in ("rank", "pairs", "high", "low", "p", "q", "phi", "named", "passes")
+            },
             "phi_source": candidate.sae.phi_source,
             "facets": {
                 name: dict(zip(("high", "low", "pairs"), counts, strict=True))

@@ -1,5 +1,7 @@
+from studies.imports.benchmarks import PortraitImporter, SocialEvalImporter, TraitDevelopmentImporter, TraitTestImporter
 from studies.imports.corpus import PairImporter, QuestionImporter, SituationImporter
 from studies.imports.loading import Importer
+from studies.imports.paraphrases import ParaphraseImporter
 from studies.imports.traits import TraitImporter
 
 KINDS: dict[str, type[Importer]] = {
@@ -7,4 +9,9 @@ KINDS: dict[str, type[Importer]] = {
     "situations": SituationImporter,
     "pairs": PairImporter,
     "questions": QuestionImporter,
+    "paraphrases": ParaphraseImporter,
+    "portraits": PortraitImporter,
+    "trait": TraitTestImporter,
+    "trait_development": TraitDevelopmentImporter,
+    "socialeval": SocialEvalImporter,
 }

@@ -5,6 +5,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from accounts.access import READERS, StudyRequest, study_view
+from studies import paper
 from studies.features.evidence import Evidence
 from studies.features.models import Candidate
 from studies.profiles.evidence import with_status
@@ -21,7 +22,7 @@ def profile_list(request: StudyRequest) -> HttpResponse:
         evidence, trait = Evidence(request.study, run), request.GET.get("trait")
         rows = [row for row in with_status(evidence) if trait in (None, "", row[0].candidate.trait.name)]
         absent = any(profile.paraphrases is None for profile, _ in rows)
-        context = {"run": run, "evidence": evidence, "rows": rows, "absent": absent}
+        context = {"run": run, "evidence": evidence, "rows": rows, "absent": absent, "paper": paper}
     return render(request, "studies/profiles.html", context)
 
 

@@ -1,6 +1,7 @@
 from copy import copy
 from typing import Annotated, Literal
 
+from django.template.defaultfilters import pluralize
 from pydantic import Field, field_validator
 
 from pipeline.digest import digest
@@ -142,5 +143,7 @@ class Probe(Stage[ProbeParams]):
     def conclude(self, job: Job[ProbeParams], summaries: list[Json]) -> Json:
         totals = {name: sum(summary[name] for summary in summaries) for name in summaries[0]}
         headline = f"{totals['families']:,} response families for {totals['candidates']:,} candidates"
-        headline += f" and {totals['controls']:,} random directions" if totals["controls"] else ""
+        headline += (
+            f" and {totals['controls']:,} random direction{pluralize(totals['controls'])}" if totals["controls"] else ""
+        )
         return totals | {"headline": headline + (f"; {totals['reused']:,} were reused." if totals["reused"] else ".")}

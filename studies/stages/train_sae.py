@@ -94,4 +94,4 @@ class TrainSae(Stage[TrainSaeParams]):
     def conclude(self, job: Job[TrainSaeParams], summaries: list[Json]) -> Json:
         explained = [share for summary in summaries for share in summary["explained_variance"]]
         span = " to ".join(dict.fromkeys(f"{share:.0%}" for share in (min(explained), max(explained))))
-        return {"headline": f"Layers {as_text(job.params.layers)}: {span} of held-out variance explained."}
+        return {"headline": f"{span} of held-out variance explained, at layer {as_text(job.params.layers)}."}

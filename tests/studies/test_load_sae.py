@@ -35,8 +35,7 @@ def save_checkpoint(root, layer, width=WIDTH, *, site=None, gain=1.0, top_k=WIDT
 
 
 @pytest.fixture
-def study(cast, tmp_path, monkeypatch):
-    monkeypatch.setattr("workers.execution.BEAT_SECONDS", 600)  # a beat would wait on the test's own transaction
+def study(cast, tmp_path):
     load_small_corpus(cast.study, tmp_path)
     return cast.study
 

@@ -15,8 +15,7 @@ from tests.jobs import TINY_CHAIN, finish, load_small_corpus, load_text, run_sta
 
 
 @pytest.fixture
-def study(cast, tmp_path, tiny_model, monkeypatch):
-    monkeypatch.setattr("workers.execution.BEAT_SECONDS", 600)  # a beat would wait on the test's own transaction
+def study(cast, tmp_path, tiny_model):
     load_small_corpus(cast.study, tmp_path)
     run_tiny_chain(cast.study, tiny_model(), "retrieve")
     return cast.study

@@ -13,7 +13,7 @@ from workers.following import follow
 from workers.models import State
 from workers.params import as_text
 from workers.runs import start_run
-from workers.stages import all_stages
+from workers.stages import PRESETS, all_stages, preset_params
 from workers.sweeper import unattended
 
 
@@ -36,13 +36,14 @@ class Command(TriadCommand):
         parser.add_argument("stage")
         parser.add_argument("--study", required=True)
         parser.add_argument("--set", action="extend", nargs="+", default=[], dest="pairs", metavar="NAME=VALUE")
+        parser.add_argument("--preset", default="", help=f"start from these parameters: {', '.join(PRESETS)}")
         parser.add_argument("--fresh", action="store_true", help="run even if an identical run has finished")
         self.add_json_argument(parser)
 
     def handle(self, *, stage: str, study: str, pairs: list[str], fresh: bool, as_json: bool, **options: Any) -> None:
         if bad := [pair for pair in pairs if "=" not in pair]:
             raise TriadError(f"“--set {bad[0]}” has no value. Write --set name=value.")
-        params = dict(pair.split("=", 1) for pair in pairs)
+        params = preset_params(options["preset"], stage) | dict(pair.split("=", 1) for pair in pairs)
         run = start_run(study=find_study(study), stage=stage, params=params, by=None, fresh=fresh)
         with embedded_worker() if unattended(run) else contextlib.nullcontext():
             run = follow(run)

@@ -1,0 +1,144 @@
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from accounts.models import Study
+from pipeline.digest import digest
+from pipeline.errors import TriadError
+from studies import resources
+from studies.corpus.gate import in_use
+from studies.corpus.models import ContrastPair, Trait
+from studies.evaluation.models import Portrait, Split, TraitItem
+from studies.evaluation.running import ScoringParams, oriented_vector, respond
+from studies.evaluation.tables import grids, situation_table
+from studies.llm.extraction import extractor_hash
+from workers.attempt import Attempt
+from workers.current import ancestry
+from workers.stages import Job, Json, Output, Part, Stage, register
+
+ITEMS_PER_SHARD = 250
+
+
+class SituationParams(ScoringParams):
+    doses: list[Annotated[float, Field(gt=0, le=100)]] = Field(
+        [0.5, 1.0],
+        title="Feature strengths",
+        description="Each is tried in both directions.",
+        min_length=1,
+        max_length=20,
+    )
+    caa_alpha: float = Field(
+        2,
+        title="CAA strength",
+        description="Of the pairs' mean difference, at the feature's layer. 0 leaves CAA out.",
+        ge=0,
+        le=100,
+    )
+    caa_pooling: Literal["reaction", "last"] = Field(
+        "reaction", title="CAA reads", description="The mean over a reaction's tokens, or its last token."
+    )
+    caa_positions: Literal["all", "reply"] = Field(
+        "reply", title="Positions that CAA steers", description="Its authors steer the reply alone."
+    )
+    persona_prompt: bool = Field(True, title="Compare with a persona prompt (P²)")
+    random_directions: int = Field(
+        5,
+        title="Random directions",
+        description="Each has the feature's layer and norm, at the largest strength.",
+        ge=0,
+        le=100,
+    )
+
+
+def portraits(study: Study, trait: Trait) -> dict[str, str]:
+    """The loaded ones, or else ones made of the trait's and its facets' descriptions."""
+    if loaded := in_use(Portrait, study).filter(trait=trait).last():
+        return {"low": loaded.low, "high": loaded.high}
+    described = [trait, *trait.facets.all()]
+    return {
+        pole: "You are a person who is like this. " + " ".join(dict.fromkeys(getattr(each, pole) for each in described))
+        for pole in ("low", "high")
+    }
+
+
+@register
+class Situation(Stage[SituationParams]):
+    name = "situation"
+    title = "Test across situations"
+    description = "Does the feature shift the model's advice on new situations, in both directions?"
+    params = SituationParams
+    section = "Situation"
+    order = 70
+    needs = ("selection",)
+    makes = "situation results"
+    results = "situation"
+
+    def hashes(self, job: Job[SituationParams]) -> dict[str, str]:
+        items = in_use(TraitItem, job.study).filter(split=Split.TEST).values_list("digest", flat=True)
+        prompts = [portraits(job.study, trait) for trait in job.study.traits.all() if job.params.persona_prompt]
+        return {"test items": digest(list(items)), "persona prompts": digest(prompts)} | extractor_hash(
+            job.study, job.params
+        )
+
+    def split(self, job: Job[SituationParams]) -> list[Part]:
+        retrieval = ancestry(job.inputs["selection"])["candidates"]
+        pairs = {spec["trait"]: spec["pairs"] for spec in retrieval.shards.values_list("spec", flat=True)}
+        parts = []
+        for feature in job.inputs["selection"].summary["features"]:
+            trait = job.study.traits.get(pk=feature["trait"])
+            keys = list(in_use(TraitItem, job.study).filter(split=Split.TEST, trait=trait).values_list("pk", flat=True))
+            shared = {"feature": feature, "pairs": pairs[trait.pk], "portraits": portraits(job.study, trait)}
+            for label, items in job.params.shares(keys, ITEMS_PER_SHARD):
+                parts.append(Part(f"{trait}, {label}", shared | items, len(items["items"])))
+        if not parts:
+            raise TriadError(
+                f"These traits have no test items. Import some with `triadsite load trait FILE --study {job.study.slug}`."
+            )
+        return parts
+
+    def compute(self, job: Job[SituationParams], attempt: Attempt) -> Output:
+        from pipeline.evaluation.conditions import Condition, caa_vector, steered
+        from pipeline.probing import random_direction
+
+        params, spec, engine = job.params, attempt.spec, resources.study_engine(attempt)
+        trait, layer, vector = spec["feature"]["name"], spec["feature"]["layer"], oriented_vector(spec["feature"])
+        alphas, reply_only = (
+            sorted({sign * dose for dose in params.doses for sign in (-1, 1)}),
+            params.positions == "reply",
+        )
+        conditions = [Condition(), *steered("feature", layer, vector, alphas, reply_only=reply_only)]
+        if params.caa_alpha:
+            pairs = [pair.texts for pair in ContrastPair.objects.in_bulk(spec["pairs"]).values()]
+            mean = caa_vector(
+                engine, pairs, layer, last_token=params.caa_pooling == "last", progress=lambda _: attempt.progress(0)
+            )
+            conditions += steered(
+                "CAA", layer, mean, [-params.caa_alpha, params.caa_alpha], reply_only=params.caa_positions == "reply"
+            )
+        if params.persona_prompt:
+            conditions += [
+                Condition("P²", alpha, system=spec["portraits"][pole]) for alpha, pole in ((-1, "low"), (1, "high"))
+            ]
+        for number in range(1, params.random_directions + 1):
+            direction = random_direction(vector, [params.seed, trait, number])
+            conditions += steered(f"random {number}", layer, direction, [alphas[0], alphas[-1]], reply_only=reply_only)
+        stored = TraitItem.objects.in_bulk(spec["items"])
+        # The open replies are a subset, so their own count decides which pole is shown first.
+        turn = {key: number for keys in (spec["items"], spec["openly"]) for number, key in enumerate(keys)}
+        items = {key: stored[key].as_choice(turn[key]) for key in spec["items"]}
+        return Output(respond(attempt, engine, params, items, [(trait, each) for each in conditions]))
+
+    def conclude(self, job: Job[SituationParams], summaries: list[Json]) -> Json:
+        assert job.run
+        statements = TraitItem.objects.filter(study=job.study).values_list("pk", "statement")
+        clusters = {key: statement or key for key, statement in statements}
+        tables = [situation_table(grid, clusters, job.params.seed) for grid in grids(job.run)]
+        first = [table for table in tables if table["scoring"] == job.params.scoring[0]]
+        headline = (
+            f"Traits that move both ways, with intervals clear of zero: {sum(each['both_ways'] for each in first)}"
+        )
+        beating = f" More than every random direction: {sum(bool(each['beats_random']) for each in first)}."
+        return {
+            "tables": tables,
+            "headline": f"{headline} of {len(first)}.{beating if job.params.random_directions else ''}",
+        }

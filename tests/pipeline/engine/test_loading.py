@@ -1,0 +1,96 @@
+import json
+import os
+import socket
+import subprocess
+import sys
+
+import pytest
+import torch
+from tokenizers import normalizers
+from transformers import AutoModelForCausalLM
+
+from pipeline.engine import Row, generate, load_engine
+from pipeline.engine.chat import ROUND_TRIP
+from pipeline.errors import TriadError
+from pipeline.reasoning import split_reply
+from tests.tiny import TEMPLATE, byte_tokenizer, save_tiny
+
+
+def test_pickled_weights_are_not_loaded(tmp_path):
+    folder = save_tiny(tmp_path)
+    torch.save(AutoModelForCausalLM.from_pretrained(folder).state_dict(), tmp_path / "pytorch_model.bin")
+    (tmp_path / "model.safetensors").unlink()
+    with pytest.raises(TriadError, match="safetensors"):
+        load_engine(folder)
+
+
+def test_a_device_that_is_not_there_is_named(tiny_model):
+    with pytest.raises(TriadError, match="cuda:77"):
+        load_engine(tiny_model(), device="cuda:77")
+
+
+def test_with_no_network_the_message_says_so(tmp_path):
+    with socket.socket() as closed:  # bound, so that nothing else is there, but not listening
+        closed.bind(("127.0.0.1", 0))
+        offline = {"HF_ENDPOINT": f"http://127.0.0.1:{closed.getsockname()[1]}", "HF_HOME": str(tmp_path)}
+        code = "from pipeline.hub import resolve_revision; resolve_revision('HuggingFaceTB/SmolLM2-135M-Instruct')"
+        ended = subprocess.run([sys.executable, "-c", code], env=os.environ | offline, capture_output=True, text=True)
+    assert "can't be reached. Connect the worker" in ended.stderr.splitlines()[-1]
+
+
+def test_a_model_folder_that_changed_under_a_study_is_refused(tmp_path):
+    revision = load_engine(save_tiny(tmp_path)).revision
+    save_tiny(tmp_path, "qwen2")
+    with pytest.raises(TriadError, match="have changed"):
+        load_engine(str(tmp_path), revision)
+
+
+def test_a_byte_level_tokenizer_that_is_filed_under_llama_keeps_its_spaces(tmp_path):
+    folder, path = save_tiny(tmp_path), tmp_path / "tokenizer_config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"tokenizer_class": "LlamaTokenizerFast"}))
+    engine = load_engine(folder)
+    assert engine.decode(engine.encode([ROUND_TRIP])[0]) == ROUND_TRIP
+
+
+def test_a_tokenizer_that_changes_text_is_refused(tmp_path):
+    folder, tokenizer = save_tiny(tmp_path), byte_tokenizer()
+    tokenizer.backend_tokenizer.normalizer = normalizers.Replace(" ", "")
+    tokenizer.save_pretrained(folder)
+    with pytest.raises(TriadError, match="changes text"):
+        load_engine(folder)
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        TEMPLATE,
+        "{% if messages[0].role == 'system' %}{{ raise_exception('no system role') }}{% endif %}" + TEMPLATE,
+        "<s>{{ messages[-1].content }}",
+        None,
+    ],
+)
+def test_a_system_prompt_reaches_the_model_after_one_bos_whatever_the_template(engine, template):
+    engine.tokenizer.chat_template = template
+    prompt = engine.encode_question("How now?", system="You are shy.")
+    assert prompt.count(engine.tokenizer.bos_token_id) == 1
+    assert 0 <= engine.decode(prompt).index("You are shy.") < engine.decode(prompt).index("How now?")
+
+
+@pytest.mark.parametrize(
+    ("text", "opened", "parts"),
+    [
+        ("<think>hm</think> Yes.", False, ("hm", "Yes.", False)),
+        ("hm\n</think>\n\nYes.", True, ("hm", "Yes.", False)),
+        ("hm, the answer is B", True, ("hm, the answer is B", "", True)),
+        ("\n<think>hm", False, ("hm", "", True)),
+        ("Yes.", False, ("", "Yes.", False)),
+    ],
+)
+def test_thinking_is_never_taken_for_the_answer(text, opened, parts):
+    assert tuple(vars(split_reply(text, opened=opened)).values()) == parts
+
+
+def test_a_reply_cut_off_in_thinking_that_the_template_opened_has_no_answer(engine):
+    engine.tokenizer.chat_template = TEMPLATE + "<think>{{ '\n' }}"
+    [reply] = generate(engine, [Row(engine.encode_question("Well?"))], 5)
+    assert reply.cut_in_thinking and reply.text == ""
