@@ -1,5 +1,6 @@
 """Which run stands for each product of a study, and whether it still matches what it was made from."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,3 +57,9 @@ def standings(study: Study) -> list[Standing]:
             stale.add(stage.makes)
         found.append(Standing(stage, run, reason, [makers[need] for need in stage.needs if need not in runs]))
     return found
+
+
+def why_stale(study: Study, runs: Iterable[Run]) -> str:
+    """Why results that rest on these runs no longer hold, or ""."""
+    current = {each.run.pk: each.stale for each in standings(study) if each.run}
+    return next(filter(None, (current.get(run.pk, "A newer run has taken the place of this one.") for run in runs)), "")

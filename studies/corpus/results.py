@@ -13,7 +13,7 @@ from studies.corpus.models import ContrastPair, Paraphrase, ProbingQuestion, Sug
 from studies.corpus.views import PAGE, labelled
 from studies.llm.usage import usage
 from studies.results import requested_run
-from workers.current import standings
+from workers.current import why_stale
 from workers.models import Run
 from workers.stages import all_stages
 
@@ -53,12 +53,11 @@ def corpus_run(request: StudyRequest, product: str) -> HttpResponse:
         if trait:
             found = found.filter(**{f"{'pair__' if found.model is Paraphrase else ''}facet__trait__name": trait})
         page = Paginator(found, PAGE).get_page(request.GET.get("page"))
-        current = {each.run.pk: each.stale for each in standings(request.study) if each.run}
         context |= {
             "page": page,
             "rows": [_shown(gate, row) for row in page],
             "facets": [each for each in run.summary["facets"] if trait in ("", each["trait"])],
-            "stale": current.get(run.pk, "A newer run has taken the place of this one."),
+            "stale": why_stale(request.study, [run]),
             "usage": usage(run.llm_calls.all()),
         }
     return render(request, "llm/corpus_run.html", context)

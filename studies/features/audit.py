@@ -23,7 +23,7 @@ def audit_content(trait: Mapping[str, str], families: Sequence[ResponseFamily]) 
 
 
 def judge_label(verdict: Verdict) -> str:
-    return VALID if verdict.selected else UNPARSED if hasattr(verdict, "unparsed") else INVALID
+    return VALID if verdict.selected else UNPARSED if verdict.unparsed else INVALID
 
 
 def by_candidate(families: Sequence[ResponseFamily]) -> dict[int, list[ResponseFamily]]:
@@ -46,6 +46,6 @@ def drafts(judged: Run) -> list[Draft]:
             subject={"url": reverse("feature", args=[judged.study.slug, verdict.candidate_id]) + f"?run={judged.pk}"},
         )
         for verdict in judged.verdicts.filter(candidate__control=False)
-        .select_related("candidate__sae", "unparsed")
+        .select_related("candidate__sae")
         .order_by("candidate")
     ]

@@ -12,7 +12,7 @@ from annotation.tasks import JUDGE_AUDIT, JUDGE_RELIABILITY
 from studies.corpus.gate import AUDITED, PROVISIONAL, STALE, Gate
 from studies.features.audit import judge_label
 from studies.features.models import Candidate, ResponseFamily, Verdict
-from workers.current import ancestry, standings
+from workers.current import ancestry, why_stale
 from workers.models import Run, State
 
 CHAIN = ("candidates", "families", "verdicts")
@@ -59,10 +59,7 @@ class Evidence:
 
     @cached_property
     def stale(self) -> str:
-        """Why these results no longer hold, or ""."""
-        current = {each.run.pk: each.stale for each in standings(self.study) if each.run}
-        reasons = (current.get(run.pk, "A newer run has taken the place of this one.") for run in self.runs.values())
-        return next(filter(None, reasons), "")
+        return why_stale(self.study, self.runs.values())
 
     @cached_property
     def audited_traits(self) -> set[int]:

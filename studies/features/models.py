@@ -71,6 +71,9 @@ class Verdict(models.Model):
     candidate = models.ForeignKey(Candidate, models.PROTECT, related_name="verdicts")
     selected = models.BooleanField()
     shifts = models.PositiveIntegerField(help_text="Its families that shift.")
+    unparsed = models.PositiveIntegerField(
+        default=0, help_text="Unreadable family verdicts, if they leave it neither kept nor rejected."
+    )
     orientation = models.SmallIntegerField(help_text="The sign of alpha that moves replies toward the high pole.")
     trait = models.JSONField(help_text="The trait as it was described then.")
     content_hash = models.CharField(

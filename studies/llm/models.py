@@ -2,7 +2,6 @@ from django.db import models
 
 from accounts.models import Study, User
 from pipeline.llm.calls import Completion
-from studies.features.models import Verdict
 from workers.models import Run
 
 
@@ -48,10 +47,3 @@ class Call(models.Model):
     @property
     def completion(self) -> Completion:
         return Completion(self.text, self.thinking, self.ended, self.prompt_tokens, self.reply_tokens)
-
-
-class UnparsedVerdict(models.Model):
-    """Marks a verdict as neither kept nor rejected: no family shifts, and the judge's reply on some is unparsed."""
-
-    verdict = models.OneToOneField(Verdict, models.CASCADE, related_name="unparsed")
-    families = models.PositiveIntegerField(help_text="Those on which the judge's reply is unparsed.")

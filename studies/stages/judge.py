@@ -14,7 +14,6 @@ from studies import resources
 from studies.corpus.models import ContrastPair, Trait
 from studies.features.audit import audit_content, by_candidate
 from studies.features.models import FamilyVerdict, ResponseFamily, Verdict
-from studies.llm.models import UnparsedVerdict
 from workers.attempt import Attempt
 from workers.current import ancestry
 from workers.params import Params
@@ -53,7 +52,6 @@ class AnyJudge(Stage[P]):
 
         verdicts: list[Model] = []
         details: list[Model] = []
-        undecided: list[Model] = []
         counts = Counter[str]()
         for families in by_candidate(every).values():
             candidate, found = families[0].candidate, [findings[family.pk] for family in families]
@@ -63,6 +61,7 @@ class AnyJudge(Stage[P]):
                 candidate=candidate,
                 selected=kinds[Finding.SHIFT] > 0,
                 shifts=kinds[Finding.SHIFT],
+                unparsed=0 if kinds[Finding.SHIFT] else kinds[Finding.UNPARSED],
                 orientation=orientation(found, 1 if candidate.difference > 0 else -1),
                 trait=trait,
                 content_hash=digest(audit_content(trait, families)),
@@ -72,15 +71,13 @@ class AnyJudge(Stage[P]):
                 FamilyVerdict(verdict=verdict, family=family, **vars(each))
                 for family, each in zip(families, found, strict=True)
             ]
-            if unparsed := kinds[Finding.UNPARSED] > 0 and not verdict.selected:
-                undecided.append(UnparsedVerdict(verdict=verdict, families=kinds[Finding.UNPARSED]))
             prefix = "controls_" if candidate.control else ""
             counts["controls" if candidate.control else "judged"] += 1
             counts[f"{prefix}selected"] += verdict.selected
-            counts[f"{prefix}unparsed"] += unparsed
+            counts[f"{prefix}unparsed"] += bool(verdict.unparsed)
             counts["families_unparsed"] += kinds[Finding.UNPARSED]
             counts["families_invalid"] += kinds[Finding.INVALID]
-        return Output([*verdicts, *details, *undecided], counts)
+        return Output([*verdicts, *details], counts)
 
     def conclude(self, job: Job[P], summaries: list[Json]) -> Json:
         names = ("judged", "selected", "unparsed", "controls", "controls_selected", "controls_unparsed")

@@ -92,7 +92,7 @@ class Situation(Stage[SituationParams]):
                 parts.append(Part(f"{trait}, {label}", shared | items, len(items["items"])))
         if not parts:
             raise TriadError(
-                f"These traits have no test items. Import some with `triadsite load trait FILE --study {job.study.slug}`."
+                f"There are no test items. Import some with `triadsite load trait FILE --study {job.study.slug}`."
             )
         return parts
 

@@ -55,9 +55,7 @@ def obliging(prompt):
 
 
 @pytest.fixture
-def server(monkeypatch):
-    # On SQLite, a beat from its own thread would wait out the write lock that the test's transaction holds.
-    monkeypatch.setattr("workers.execution.BEAT_SECONDS", 3600)
+def server():
     with fake_llm() as fake:
         fake.answer, fake.params = obliging, {"model": "scripted", "endpoint": fake.url, "retries": 0}
         yield fake
