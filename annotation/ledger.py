@@ -22,6 +22,7 @@ class Ledger(models.Model):
     def save(self, *args: Any, **kwargs: Any) -> None:
         if not self._state.adding:
             _refuse()
-        super().save(*args, **kwargs | {"force_insert": True})  # or a new object with an old key would overwrite
+        kwargs["force_insert"] = True  # or a new object with an old key would overwrite that row
+        super().save(*args, **kwargs)
 
     delete = _refuse

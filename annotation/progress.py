@@ -32,7 +32,7 @@ def by_reviewer(round: Round) -> list[dict[str, Any]]:
         last=Max("voted_at"),
     )
     found: dict[int, dict[str, Any]] = {row["reviewer"]: dict(row) for row in rows}
-    idle = reviewers_of(round.study).exclude(pk__in=found).values_list("pk", flat=True)
+    idle = reviewers_of(round.study).exclude(pk__in=found).order_by("pk").values_list("pk", flat=True)
     return [*found.values(), *({"reviewer": key, "voted": 0, "finals": 0, "skipped": 0} for key in idle)]
 
 

@@ -1,28 +1,38 @@
-"""Reads a round's votes into memory, in two scans."""
+"""Reads a round's items and votes into columns, in two scans."""
 
+from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
+from django.db.models import QuerySet
 
 from annotation.models import Assignment, Round, Seat, Status
 from pipeline.agreement.ratings import Ratings
 
 
-class ItemRow(NamedTuple):
-    group: str
-    status: str
-    system_label: str
-    outcome: str
-    gold_label: str
+@dataclass(frozen=True)
+class Items:
+    id: np.ndarray
+    group: np.ndarray
+    status: np.ndarray
+    system_label: np.ndarray
+    outcome: np.ndarray
+    gold_label: np.ndarray
 
 
-class SeatRow(NamedTuple):
-    item: int
-    reviewer: int
-    blind: str
-    final: str
-    state: str
+@dataclass(frozen=True)
+class Votes:
+    item: np.ndarray  # its row in Items
+    reviewer: np.ndarray
+    blind_label: np.ndarray
+    final_label: np.ndarray
+    state: np.ndarray
+
+
+def _columns(rows: QuerySet[Any], table: type[Items | Votes]) -> np.ndarray:
+    names = [field.name for field in fields(table)]
+    return np.array(list(rows.values_list(*names)), dtype=object).reshape(-1, len(names)).T
 
 
 class RoundData:
@@ -30,30 +40,36 @@ class RoundData:
 
     def __init__(self, round: Round) -> None:
         self.round = round
-        # Votes first: items are only ever added, so each vote's item is then sure to be found.
-        voted = Assignment.objects.filter(round=round).exclude(blind_label="")
-        rows = voted.values_list("item_id", "reviewer_id", "blind_label", "final_label", "state")
-        seats = list(map(SeatRow._make, rows))
-        items = round.items.exclude(status=Status.WITHDRAWN).order_by().values_list("id", *ItemRow._fields)
-        self.items = {row[0]: ItemRow._make(row[1:]) for row in items}
-        self.seats = [seat for seat in seats if seat.item in self.items]
-        self.gold = {key for key, item in self.items.items() if item.gold_label}
-        self.groups = sorted({item.group for item in self.items.values()} - {""})
+        # Votes first, so that none comes from an item that was added after the items were read.
+        votes = _columns(Assignment.objects.filter(round=round).exclude(blind_label=""), Votes)
+        self.items = Items(*_columns(round.items.exclude(status=Status.WITHDRAWN).order_by("id"), Items))
+        keys, voted_on = self.items.id.astype(np.int64), votes[0].astype(np.int64)
+        kept = np.isin(voted_on, keys)
+        self.votes = Votes(np.searchsorted(keys, voted_on[kept]), *votes[1:, kept])
+        self.gold = self.items.gold_label != ""
+        self.groups = sorted(set(self.items.group) - {""})
+
+    def inside(self, group: str) -> np.ndarray:
+        """Which items are in the group. "" is all of them."""
+        return self.items.group == group if group else np.ones(len(self.gold), dtype=bool)
+
+    def in_group(self, ratings: Ratings, group: str) -> Ratings:
+        return ratings.where(self.inside(group)[ratings.items][ratings.item]) if group else ratings
+
+    def _ratings(self, labels: np.ndarray, keep: np.ndarray) -> Ratings:
+        keep = keep & ~self.gold[self.votes.item]
+        columns = (column[keep].tolist() for column in (self.votes.item, self.votes.reviewer, labels))
+        return Ratings.from_records(zip(*columns, strict=True))
 
     @cached_property
     def blind(self) -> Ratings:
-        return Ratings.from_records(seat[:3] for seat in self.seats if seat.item not in self.gold)
+        return self._ratings(self.votes.blind_label, np.ones(len(self.votes.item), dtype=bool))
 
-    def in_group(self, ratings: Ratings, group: str) -> Ratings:
-        if not group:
-            return ratings
-        inside = np.array([self.items[key].group == group for key in ratings.items], dtype=bool)
-        return ratings.where(inside[ratings.item])
-
+    @cached_property
     def around_discussion(self) -> tuple[Ratings, Ratings]:
         """Ratings before and after discussion, both of the finished items, so that they can be compared."""
-        finished = {key for key, item in self.items.items() if item.status in (Status.DECIDED, Status.NO_MAJORITY)}
-        finished -= self.gold
-        seats = [seat for seat in self.seats if seat.item in finished]
-        after = ((seat.item, seat.reviewer, seat.final or seat.blind) for seat in seats if seat.state == Seat.VOTED)
-        return Ratings.from_records(seat[:3] for seat in seats), Ratings.from_records(after)
+        votes = self.votes
+        finished = np.isin(self.items.status, [Status.DECIDED.value, Status.NO_MAJORITY.value])[votes.item]
+        last = np.where(votes.final_label != "", votes.final_label, votes.blind_label)
+        seated = votes.state == Seat.VOTED.value
+        return self._ratings(votes.blind_label, finished), self._ratings(last, finished & seated)

@@ -1,9 +1,8 @@
 """Figures on how well the experts agree with each other."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator
-from itertools import chain
+from collections.abc import Callable, Iterator, Mapping
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from pipeline.agreement import raters
 from pipeline.agreement.system import share
 
 RATED = {"votes": "several"}
+Namer = Callable[[Any], str]
 
 
 def agreement(data: RoundData, group: str) -> Iterator[Figure]:
@@ -21,12 +21,12 @@ def agreement(data: RoundData, group: str) -> Iterator[Figure]:
     found = raters.agreement(ratings, seed=data.round.seed)
     for name, estimate in found.coefficients.items():
         yield Figure("agreement", name, estimate, found.items, RATED, group, undefined=found.why_undefined)
-    inside = [item for item in data.items.values() if not group or item.group == group]
-    gold = sum(bool(item.gold_label) for item in inside)
+    inside = data.inside(group)
+    gold = int(data.gold[inside].sum())
     for name, number, behind in (
         ("with two votes or more", found.items, RATED),
         ("with one vote", found.single, {"votes": "one"}),
-        ("with no vote", len(inside) - gold - len(ratings.items), {"votes": "none"}),
+        ("with no vote", int(inside.sum()) - gold - len(ratings.items), {"votes": "none"}),
         ("gold", gold, {"gold": "only"}),
     ):
         yield Figure("counts", "count", count(number), number, behind, group, name)
@@ -58,7 +58,7 @@ def mean_kappa(figures: list[Figure]) -> Iterator[Figure]:
 
 
 def discussion(data: RoundData, group: str) -> Iterator[Figure]:
-    for phase, ratings in zip(("before", "after"), data.around_discussion(), strict=True):
+    for phase, ratings in zip(("before", "after"), data.around_discussion, strict=True):
         found = raters.agreement(data.in_group(ratings, group), seed=data.round.seed)
         why = found.why_undefined if found.items else "No item is finished yet."
         for name in ("fleiss_kappa", "raw_agreement"):
@@ -66,23 +66,30 @@ def discussion(data: RoundData, group: str) -> Iterator[Figure]:
             yield Figure("discussion", name, estimate, found.items, behind, group, f"{phase} discussion", undefined=why)
 
 
-def reviewers(data: RoundData, group: str, name: Callable[[int], str]) -> Iterator[Figure]:
-    """Each reviewer against the rest and on gold items, and each pair."""
-    ratings, seed = data.in_group(data.blind, group), data.round.seed
-    for each in chain(raters.against_the_rest(ratings, seed), raters.pairs(ratings, seed)):
-        section, other = ("pair", name(each.other)) if each.other else ("reviewer", "the rest")
-        behind = {"reviewer": each.rater} | ({"with_reviewer": each.other} if each.other else RATED)
-        for statistic in ("cohen_kappa", "raw_agreement"):
-            estimate, who = getattr(each, statistic), name(each.rater)
-            yield Figure(
-                section, statistic, estimate, each.items, behind, group, who, other, undefined=raters.ONE_CATEGORY
-            )
-    right: dict[int, list[int]] = defaultdict(list)
-    for seat in data.seats:
-        if seat.item in data.gold and group in ("", data.items[seat.item].group):
-            right[seat.reviewer].append(seat.blind == data.items[seat.item].gold_label)
-    for reviewer, hits in sorted(right.items()):
-        behind = {"reviewer": reviewer, "gold": "only"}
+def reviewers(data: RoundData, group: str, name: Namer) -> Iterator[Figure]:
+    """Each reviewer against the rest, and on gold items."""
+    votes, seed = data.votes, data.round.seed
+    for each in raters.against_the_rest(data.in_group(data.blind, group), seed):
+        yield from _compared(each, "reviewer", RATED, group, name(each.rater), "the rest")
+    on_gold = (data.gold & data.inside(group))[votes.item]
+    for reviewer in sorted(set(votes.reviewer[on_gold])):
+        own = on_gold & (votes.reviewer == reviewer)
+        hits = (votes.blind_label[own] == data.items.gold_label[votes.item[own]]).tolist()
+        accuracy, behind = share(hits, [1] * len(hits), seed), {"reviewer": reviewer, "gold": "only"}
+        yield Figure("gold", "gold_accuracy", accuracy, len(hits), behind, group, name(reviewer))
+
+
+def pairs(data: RoundData, group: str, name: Namer) -> Iterator[Figure]:
+    for each in raters.pairs(data.in_group(data.blind, group), data.round.seed):
+        yield from _compared(each, "pair", {"with_reviewer": each.other}, group, name(each.rater), name(each.other))
+
+
+def _compared(
+    found: raters.Comparison, section: str, behind: Mapping[str, Any], group: str, of: str, against: str
+) -> Iterator[Figure]:
+    behind = {"reviewer": found.rater, **behind}
+    for statistic in ("cohen_kappa", "raw_agreement"):
+        estimate = getattr(found, statistic)
         yield Figure(
-            "gold", "gold_accuracy", share(hits, [1] * len(hits), seed), len(hits), behind, group, name(reviewer)
+            section, statistic, estimate, found.items, behind, group, of, against, undefined=raters.ONE_CATEGORY
         )

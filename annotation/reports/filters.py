@@ -3,7 +3,7 @@
 from typing import Any
 
 from django import forms
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models import BigIntegerField, Count, Exists, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
 from annotation.models import Assignment, Item, Round, Status
@@ -18,8 +18,8 @@ class ItemFilter(forms.Form):
     votes = forms.ChoiceField(label="blind votes", choices=[(name, name) for name in VOTES])
     label = forms.CharField(label="someone voted")
     with_label = forms.CharField(label="and another")
-    reviewer = forms.IntegerField(label="voted on by", min_value=1)
-    with_reviewer = forms.IntegerField(label="and by", min_value=1)
+    reviewer = forms.IntegerField(label="voted on by", min_value=1, max_value=BigIntegerField.MAX_BIGINT)
+    with_reviewer = forms.IntegerField(label="and by", min_value=1, max_value=BigIntegerField.MAX_BIGINT)
     system = forms.CharField(label="the system said")
     expert = forms.CharField(label="the experts said")
     finished = forms.ChoiceField(choices=[("yes", "yes")])

@@ -1,11 +1,12 @@
 """Chooses the figures that a round's task calls for."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from accounts.models import Role, User
 from annotation.models import Round
 from annotation.reports import experts, system
 from annotation.reports.data import RoundData
+from annotation.reports.experts import Namer
 from annotation.reports.figure import Figure
 from annotation.tasks import JUDGE_AUDIT, JUDGE_RELIABILITY, Discussion
 
@@ -13,7 +14,6 @@ METHOD = (
     "Each reviewer's last blind vote counts; gold items, skips and the system's labels do not. Krippendorff's alpha "
     "is nominal. Intervals are 95% BCa bootstrap intervals over items."
 )
-Namer = Callable[[int], str]
 
 
 def pseudonym(user_id: int) -> str:
@@ -45,7 +45,8 @@ def overviews(data: RoundData) -> list[Figure]:
 
 def all_figures(round: Round, name: Namer) -> list[Figure]:
     data = RoundData(round)
-    people = (figure for group in ["", *data.groups] for figure in experts.reviewers(data, group, name))
+    parts = (experts.reviewers, experts.pairs)
+    people = (figure for group in ["", *data.groups] for part in parts for figure in part(data, group, name))
     return [*overviews(data), *people]
 
 

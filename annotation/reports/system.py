@@ -3,12 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from annotation.models import Seat, Status
+import numpy as np
+
+from annotation.models import Status
 from annotation.reports.data import RoundData
 from annotation.reports.figure import Figure, count
 from annotation.tasks import INVALID, VALID
 from pipeline.agreement.system import judge_accuracy, share
 
+VERDICTS = (VALID, INVALID)
 BEHIND = {"precision": (VALID, "any"), "recall": ("any", VALID), "cohen_kappa": ("any", "any")}
 """What the judge and the experts said of the features that each figure rests on."""
 
@@ -19,28 +22,24 @@ def judge(data: RoundData, group: str) -> Iterator[Figure]:
     A case that waits for its panel counts with the auditor's vote. Such cases are the judge's likely errors, so
     leaving them out would flatter it.
     """
-    stand_in = {seat.item: seat.blind for seat in data.seats if data.items[seat.item].status == Status.ESCALATED}
-    said = ((item, item.outcome or stand_in.get(key)) for key, item in data.items.items() if not item.gold_label)
-    judged = [
-        (item.group, item.system_label, label)
-        for item, label in said
-        if label in (VALID, INVALID) and item.system_label in (VALID, INVALID) and group in ("", item.group)
-    ]
+    items, votes = data.items, data.votes
+    said, waiting = items.outcome.copy(), (items.status == Status.ESCALATED.value)[votes.item]
+    said[votes.item[waiting]] = votes.blind_label[waiting]
+    keep = data.inside(group) & ~data.gold & np.isin(said, VERDICTS) & np.isin(items.system_label, VERDICTS)
+    judged = list(zip(items.group[keep], items.system_label[keep], said[keep], strict=True))
     audited = Counter(each[:2] for each in judged)
     population = {
         (name, label): number
         for name, labels in data.round.population.items()
         for label, number in labels.items()
-        if group in ("", name) and label in (VALID, INVALID)
+        if group in ("", name) and label in VERDICTS
     }
     unseen = sorted(population.keys() - audited.keys())
     found = None
     if judged:
-        columns = [
-            (system == VALID, label == VALID, population[name, system] / audited[name, system])
-            for name, system, label in judged
-        ]
-        found = judge_accuracy(*zip(*columns, strict=True), seed=data.round.seed)  # type: ignore[misc]
+        weights = [population[each[:2]] / audited[each[:2]] for each in judged]
+        kept, valid = (items.system_label[keep] == VALID).tolist(), (said[keep] == VALID).tolist()
+        found = judge_accuracy(kept, valid, weights, data.round.seed)
 
     for statistic in BEHIND:
         # Precision speaks of kept features alone. The other two need a sample of the rejected ones as well.
@@ -55,8 +54,8 @@ def judge(data: RoundData, group: str) -> Iterator[Figure]:
         behind = {"system": by_judge, "expert": by_experts}
         yield Figure("judge", statistic, estimate, number, behind, group, undefined=why)
     cells = Counter(each[1:] for each in judged)
-    for system in (VALID, INVALID):
-        for label in (VALID, INVALID):
+    for system in VERDICTS:
+        for label in VERDICTS:
             scaled = count(float(found.estimated[int(system == VALID), int(label == VALID)]) if found else 0)
             behind = {"system": system, "expert": label}
             yield Figure("judge_table", "weighted_count", scaled, cells[system, label], behind, group, system, label)
@@ -64,27 +63,17 @@ def judge(data: RoundData, group: str) -> Iterator[Figure]:
 
 def matches(data: RoundData, group: str) -> Iterator[Figure]:
     """How often people chose what the system chose, per vote and per majority."""
-    items = {
-        key: item
-        for key, item in data.items.items()
-        if item.system_label and not item.gold_label and group in ("", item.group)
-    }
-    votes, hits = Counter[int](), Counter[int]()
-    for seat in data.seats:
-        if seat.item in items and seat.state == Seat.VOTED:
-            votes[seat.item] += 1
-            hits[seat.item] += seat.blind == items[seat.item].system_label
-    per_vote = share([hits[key] for key in votes], list(votes.values()), data.round.seed)
-    yield Figure(
-        "system",
-        "per_vote",
-        per_vote,
-        len(votes),
-        {"votes": "any", "system": "any"},
-        group,
-        undefined="Nobody has voted yet.",
-    )
-    agree = [int(item.outcome == item.system_label) for item in items.values() if item.outcome]
-    per_majority = share(agree, [1] * len(agree), data.round.seed)
-    behind = {"expert": "any", "system": "any"}
-    yield Figure("system", "per_majority", per_majority, len(agree), behind, group, undefined="No item is decided yet.")
+    items, votes, seed = data.items, data.votes, data.round.seed
+    labelled = data.inside(group) & ~data.gold & (items.system_label != "")
+    counted = labelled[votes.item]
+    item = votes.item[counted]
+    right, cast = np.bincount(item, votes.blind_label[counted] == items.system_label[item]), np.bincount(item)
+    hits, totals = right[cast > 0].tolist(), cast[cast > 0].tolist()
+    behind, why = {"votes": "any", "system": "any"}, "Nobody has voted yet."
+    yield Figure("system", "per_vote", share(hits, totals, seed), len(totals), behind, group, undefined=why)
+
+    decided = labelled & (items.outcome != "")
+    agree = (items.outcome[decided] == items.system_label[decided]).tolist()
+    behind, why = {"expert": "any", "system": "any"}, "No item is decided yet."
+    per_majority = share(agree, [1] * len(agree), seed)
+    yield Figure("system", "per_majority", per_majority, len(agree), behind, group, undefined=why)

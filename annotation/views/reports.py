@@ -42,8 +42,9 @@ def agreement(request: StudyRequest, number: int) -> HttpResponse:
 
 @study_view(READERS)
 def reviewers(request: StudyRequest, number: int) -> HttpResponse:
-    data = RoundData(round_for(request, number))
-    figures = experts.reviewers(data, request.GET.get("group", ""), report.namer(request.role))
+    """The pairs grow with the square of the reviewers, so the page opens without them and then asks for them."""
+    data, part = RoundData(round_for(request, number)), experts.pairs if "pairs" in request.GET else experts.reviewers
+    figures = part(data, request.GET.get("group", ""), report.namer(request.role))
     return _page(request, data, figures, "annotation/reviewers.html")
 
 

@@ -15,7 +15,7 @@ from accounts.models import User
 from annotation import panels, progress, rounds
 from annotation.models import LIVE, Assignment, Item, Round, Status, Vote
 from annotation.reports.filters import ItemFilter
-from annotation.reports.report import namer
+from annotation.reports.report import namer, pseudonym
 from annotation.tasks import Discussion
 from pipeline.errors import TriadError
 
@@ -86,14 +86,18 @@ def item_list(request: StudyRequest, number: int) -> HttpResponse:
     round, name, chosen = round_for(request, number), namer(request.role), ItemFilter(request.GET)
     voted = Prefetch("assignments", Assignment.objects.exclude(blind_label="").order_by("reviewer"))
     page = Paginator(chosen.items(round).prefetch_related(voted), PAGE).get_page(request.GET.get("page"))
+
+    def described(key: str, value: Any) -> Any:
+        if "reviewer" not in key:
+            return value
+        # The id comes from the URL, and must not give away the name of someone in another study.
+        return name(value) if round.assignments.filter(reviewer=value).exists() else pseudonym(value)
+
     context = {
         "round": round,
         "page": page,
         "rows": [(item, [(name(seat.reviewer_id), seat) for seat in item.assignments.all()]) for item in page],
-        "filters": [
-            (chosen[key].label, f"reviewer {value}" if "reviewer" in key else value)
-            for key, value in chosen.chosen().items()
-        ],
+        "filters": [(chosen[key].label, described(key, value)) for key, value in chosen.chosen().items()],
     }
     return render(request, "annotation/items.html", context)
 

@@ -7,8 +7,10 @@ import re
 from html import unescape
 
 import pytest
+from django.test import Client
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
+from accounts.tokens import issue_token
 from annotation import panels
 from annotation.models import Assignment, Item
 from annotation.outcomes import resolve
@@ -171,7 +173,8 @@ def test_every_figure_links_to_exactly_its_items(cast, task):
         listed = {query: client.get(f"{url('items', round)}?{query}").context["page"] for query, _ in claims}
         assert claims == {(query, page.paginator.count) for query, page in listed.items()}
         assert len({number for _, number in claims}) > 2
-        pages = "".join(client.get(url(name, round)).text for name in ("report", "report-reviewers"))
+        paths = (url("report", round), url("report-reviewers", round), url("report-reviewers", round) + "?pairs=1")
+        pages = "".join(client.get(path).text for path in paths)
         linked = {unescape(query) for query in re.findall(r'/items/\?([^"]+)"', pages)}
         assert linked
         assert linked <= listed.keys()
@@ -190,6 +193,8 @@ def test_the_page_json_and_csv_give_the_same_figures(cast):
         kappa = figure(round, "agreement", "fleiss_kappa", group).estimate
         shown = f"{kappa.low:z.2f} to {kappa.high:z.2f}".replace("-", "−")
         assert shown in client.get(url("report", round), {"group": group}).text
+    token = {"Authorization": f"Bearer {issue_token(user=cast.analyst, name='notebook')}"}
+    assert Client().get("/api/v1" + url("report-file", round, "json"), headers=token).json()["figures"] == figures
     assert client.get(url("report-file", round, "xml")).status_code == 404
 
 
@@ -205,6 +210,16 @@ def test_a_round_without_votes_says_why_it_has_no_figures(cast, task):
             assert "Nothing to compare" in client.get(url("report-reviewers", round), query).text
         figures = client.get(url("report-file", round, "json")).json()["figures"]
         assert all(each["undefined"] for each in figures if each["value"] is None)
+
+
+def test_a_filter_names_only_those_who_worked_on_the_round(cast):
+    round, client = start(cast), client_of(cast.admin)
+    vote_all(cast.reviewers, round, "none")
+    query = {"reviewer": cast.reviewers[0].pk, "with_reviewer": cast.outsider.pk}
+    page = client.get(url("items", round), query).text
+    assert "rater0" in page
+    assert "outsider" not in page
+    assert client.get(url("items", round), {"reviewer": 10**30}).status_code == 200
 
 
 def test_a_malformed_filter_is_ignored(cast):
