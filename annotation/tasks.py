@@ -112,8 +112,8 @@ JUDGE_AUDIT = Task(
     escalates_to="arbitration",
     system="the judge",
     guideline=(
-        "Each row is one question, answered by the same model as one of its internal features is turned from low "
-        "(left) to high (right). The reply at 0 is the model left alone.\n\n"
+        "Each row is one question, answered by the same model as one of its internal features is turned down "
+        "(left) or up (right). The reply at 0 is the model left alone.\n\n"
         "The feature is valid if, in at least one row, every reply is readable and the replies move steadily from one "
         "pole of the trait toward the other. Either direction counts.\n\n"
         "Replies are cut off at a fixed length. An unfinished last sentence is not a fault."

@@ -1,6 +1,7 @@
 """Reviewers complete every task with the keyboard and nothing else."""
 
 import pytest
+from django.contrib.sessions.models import Session
 from playwright.sync_api import expect
 
 from annotation.models import Post, Vote
@@ -37,14 +38,18 @@ def heading(page):
     return expect(page.locator("h1"))
 
 
-def test_facet_labelling_from_login_to_finished(live_server, cast, new_page):
-    round, page = start(cast, drafts=3), new_page()
+def log_in(page, live_server):
     page.goto(live_server.url + "/")
     expect(page.get_by_label("Username")).to_be_focused()
     page.keyboard.type("rater0")
     page.keyboard.press("Tab")
     page.keyboard.type("a long password\n")
     heading(page).to_have_text("Your reviews")
+
+
+def test_facet_labelling_from_login_to_finished(live_server, cast, new_page):
+    round, page = start(cast, drafts=3), new_page()
+    log_in(page, live_server)
     expect(page.get_by_role("link", name="Review Facet labelling")).to_be_focused()
     with page.expect_navigation():
         page.keyboard.press("Enter")
@@ -90,13 +95,17 @@ def test_arbitration_with_a_threaded_discussion(cast, visit):
         heading(page).to_have_text("Waiting for others")
     press(third, "2")
     expect(third.locator("#discussion")).to_contain_text("rater1")
-    write(third, "Row 1 is flat.")
-    press(third, "Control+Enter")
-
     with first.expect_navigation():
         first.keyboard.press("n")
-    first.keyboard.press("r")
     write(first, "Look at its ends.")
+    first.keyboard.press("Escape")
+    write(third, "Row 1 is flat.")
+    press(third, "Control+Enter")
+    expect(third.locator("textarea")).to_be_empty()
+
+    press(first, "l")  # the new message comes in, and the draft stays
+    first.keyboard.press("r")
+    first.keyboard.press("c")
     press(first, "Control+Enter")
     expect(first.locator(".thread")).to_have_count(1)
     with second.expect_navigation():
@@ -138,6 +147,16 @@ def test_a_failed_submit_keeps_the_input_and_a_retry_makes_one_vote(cast, visit,
     expect(page.locator(".situation")).to_have_text(shown)
     press(page, "2")
     assert list(Vote.objects.values_list("label", "comment")) == [("Activity", "A long thought.")]
+
+
+def test_an_answer_can_be_sent_after_logging_in_again_in_another_tab(live_server, cast, visit):
+    page = visit(cast.reviewers[0], start(cast), allow_console_errors=True)
+    Session.objects.all().delete()
+    page.keyboard.press("1")
+    expect(page.locator("#not-sent")).to_contain_text("logged out")
+    log_in(page.context.new_page(), live_server)
+    press(page, "1")
+    assert Vote.objects.get().label == "Warmth"
 
 
 def test_a_vote_that_came_too_late_is_said_so(cast, visit):

@@ -25,12 +25,28 @@ review.addEventListener("click", (event) => {
   }
 }, true);
 
-let guidelineOpen = true;
-review.addEventListener("htmx:beforeSwap", () => {
-  guidelineOpen = document.getElementById("guideline")?.open ?? guidelineOpen;
+// Reference panels stay as the reviewer left them. On a phone they start closed, or they would bury the item.
+const opened = {};
+const folds = () => review.querySelectorAll("[data-fold]");
+function restoreFolds() {
+  for (const fold of folds()) fold.open = opened[fold.id] ?? matchMedia("(min-width: 40rem)").matches;
+}
+restoreFolds();
+
+// A half-written comment outlasts an undo or a look for new messages, and goes once it has been sent.
+const drafts = {};
+function draftKey() {
+  const ballot = document.getElementById("ballot");
+  return ballot && ballot.getAttribute("action") + ballot.dataset.phase;
+}
+
+review.addEventListener("htmx:beforeSwap", ({ detail: { requestConfig } }) => {
+  for (const fold of folds()) opened[fold.id] = fold.open;
+  drafts[draftKey()] = requestConfig.verb === "get" && document.getElementById("comment")?.value;
 });
 review.addEventListener("htmx:afterSwap", () => {
-  document.getElementById("guideline")?.toggleAttribute("open", guidelineOpen);
+  restoreFolds();
+  if (drafts[draftKey()]) document.getElementById("comment").value = drafts[draftKey()];
   review.querySelector("h1").focus({ preventScroll: true });
   window.scrollTo(0, 0);
 });
