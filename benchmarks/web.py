@@ -1,4 +1,4 @@
-"""Real servers on loopback, and a client that keeps its connection and its cookies as a browser does."""
+"""Real servers on loopback, and a client that keeps its cookies as a browser does."""
 
 import contextlib
 import http.client
@@ -76,7 +76,8 @@ def ballot_on(html: str) -> tuple[str, dict[str, str]] | None:
 
 
 class Visitor:
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: Server, *, keep_alive: bool = True) -> None:
+        self.keep_alive = keep_alive
         self.connection = http.client.HTTPConnection(HOST, server.port, timeout=START_SECONDS)
         self.cookies = SimpleCookie()
 
@@ -85,6 +86,8 @@ class Visitor:
         self.connection.request(method, path, body and body.encode(), {"Cookie": cookies, **(headers or {})})
         response = self.connection.getresponse()
         text = response.read().decode()
+        if not self.keep_alive:
+            self.connection.close()
         for cookie in response.headers.get_all("Set-Cookie", []):
             self.cookies.load(cookie)
         if response.status >= 400:
