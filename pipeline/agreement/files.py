@@ -27,13 +27,18 @@ def read_ratings(path: Path, raters: Sequence[str] = ()) -> Ratings:
     if not raters and (long := _long_columns(table.header)):
         for line, cells in table.rows:
             which, who, what = (cells[at] for at in long)
-            if label(what) is not None and not (which and who):
-                raise TriadError(f"Line {line} has a label, but no {'rater' if which else 'item'}. Fill it in.")
+            if label(what) is not None and None in (label(which), who or None):
+                raise TriadError(f"Line {line} has a label, but no {'item' if who else 'rater'}. Fill it in.")
             records.append((item(which), rater(who), label(what)))
     else:
         key = _item_column(table, label)
         columns = _rater_columns(table, key, raters, label)
+        uses = Counter(label(cell) for _, cells in table.rows for cell in cells)
         for line, cells in table.rows:
+            if key is None and not any(cells[1:]) and uses[label(cells[0])] == 1:
+                raise TriadError(
+                    f"Line {line} holds only “{cells[0][:80]}”, a label used nowhere else. Remove it if it is a note."
+                )
             which = cells[key] if key is not None and cells[key] else f"line {line}"
             if key is not None and fold(which) in ("total", "totals", "sum", "mean", "average"):
                 raise TriadError(f"Line {line} is a row of totals, not an item. Remove it.")
