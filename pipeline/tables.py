@@ -32,8 +32,8 @@ class Table:
 
 
 def fold(text: str) -> str:
-    """The form in which names are compared: case, spacing, hyphens and underscores aside."""
-    return re.sub(r"[\s_\-‐‑–]+", "", unicodedata.normalize("NFKC", text).casefold())
+    """The form in which names are compared: case, spacing, hyphens, underscores and a last full stop aside."""
+    return re.sub(r"[\s_\-‐‑–]+", "", unicodedata.normalize("NFKC", text).casefold()).rstrip(".")
 
 
 def read_text(path: Path) -> str:

@@ -47,7 +47,7 @@ def test_the_same_ratings_saved_in_other_ways(agreement, content):
         (WIDE + "4,no,yes\n", "more than once"),
         (WIDE + "5,no,yes,no\n", "Line 6 has 4 cells"),
         (WIDE + '5,"no,yes\n', "quote"),
-        ("ann,bo\nyes,no\nno,no\nChecked on Monday\n", "Line 4 holds only"),
+        ("ann,bo\nyes,yes\nno,no\nChecked on Monday\n", "Line 4 holds only"),
         ("item,rater,label\n1,ann,yes\n#N/A,bo,no\n", "Line 3 has a label, but no item"),
         ("1,2\n2,2\n1,1\n", "Add a header row"),
         ("ann,bo,note\nyes,no,hard\nno,no,easy\n", "“note”.*--raters"),
