@@ -122,8 +122,7 @@ def test_every_acknowledged_vote_survives_a_killed_server(cast, server_env):
     user.set_password("a long password")
     user.save()
 
-    def vote_until_it_dies(visitor):
-        page = visitor.get(url("review", round))
+    def vote_until_it_dies(visitor, page):
         try:
             while True:
                 shown, page = page, visitor.vote(page, 1)
@@ -135,7 +134,7 @@ def test_every_acknowledged_vote_survives_a_killed_server(cast, server_env):
     with ThreadPoolExecutor(1) as pool, serving_triad(server_env) as server:
         first = Visitor(server)
         first.log_in(reverse("login"), username=user.username, password="a long password")
-        voting = pool.submit(vote_until_it_dies, first)
+        voting = pool.submit(vote_until_it_dies, first, first.get(url("review", round)))
         assert all(progress.acquire(timeout=30) for _ in range(20))
         server.process.kill()
         unanswered = voting.result()
