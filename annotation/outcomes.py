@@ -27,8 +27,10 @@ def resolve(task: Task, item: Item, assignments: Iterable[Assignment], panel: It
 
 def _decide(task: Task, item: Item, seats: list[Assignment], panel: Item | None) -> tuple[Status, str, str]:
     blind = [seat.blind_label for seat in seats if seat.blind_label]
+    voters = Source.MAJORITY if len(blind) > 1 else Source.EXPERT
     if item.gold_label:
-        return Status.DECIDED, item.gold_label, Source.GOLD
+        confirmed = len(blind) >= task.seats and majority(blind) == item.gold_label
+        return Status.DECIDED, item.gold_label, voters if confirmed else Source.GOLD
     if panel and panel.outcome:
         return Status.DECIDED, panel.outcome, Source.PANEL
     if len(blind) < task.seats:
@@ -37,7 +39,7 @@ def _decide(task: Task, item: Item, seats: list[Assignment], panel: Item | None)
         return Status.ESCALATED, "", ""
     agreed = len(set(blind)) == 1 and blind[0] != UNSURE and not any(seat.revealed_at for seat in seats)
     if task.discussion == Discussion.NEVER or (task.discussion == Discussion.ON_DISAGREEMENT and agreed):
-        outcome, source = majority(blind) or task.without_majority, Source.MAJORITY if len(blind) > 1 else Source.EXPERT
+        outcome, source = majority(blind) or task.without_majority, voters
     elif all(seat.final_label for seat in seats):
         outcome, source = majority([seat.final_label for seat in seats]), Source.PANEL
     else:
@@ -60,10 +62,12 @@ class Decision:
 def decisions(study: Study, tasks: Iterable[Task]) -> dict[str, Decision]:
     """What people have decided, by the hash of the content that they saw. More authority wins, then the later item.
 
+    A gold answer is not a vote, so it counts only once its reviewers' majority has given it too.
+
     A study asks for this when it needs it, so a label can't fall out of step with an undone vote or a reseated panel.
     """
     rounds = study.rounds.filter(task_name__in=[task.name for task in tasks], opened_at__isnull=False)
-    decided = Item.objects.filter(round__in=rounds, status=Status.DECIDED)
+    decided = Item.objects.filter(round__in=rounds, status=Status.DECIDED).exclude(source=Source.GOLD)
     rows = decided.values_list("content_id", "outcome", "source", "round_id", "id")
     authority = {source: rank for rank, source in enumerate(Source.values)}
     return {row[0]: Decision(*row[1:]) for row in sorted(rows, key=lambda row: authority[row[2]])}

@@ -7,6 +7,8 @@ import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
 
 RESAMPLES = 2000
+MANY_ITEMS, FEWER_RESAMPLES = 500, 400
+"""With that many items an interval is narrow, so fewer resamples move its ends very little."""
 CELLS_AT_ONCE = 4_000_000
 JACKKNIFE_LIMIT = 2000
 
@@ -35,13 +37,14 @@ def bootstrap(items: np.ndarray, statistic: Statistic, seed: int = 0) -> list[Es
         values = statistic(patterns, counts[None].astype(float))[0]
         if total < 2:
             return [Estimate(float(value), None, None) if np.isfinite(value) else None for value in values]
+        resamples = RESAMPLES if total < MANY_ITEMS else FEWER_RESAMPLES
         step = max(1, CELLS_AT_ONCE // len(counts))
         resampled = np.vstack(
             [
                 statistic(
-                    patterns, generator.multinomial(total, counts / total, min(step, RESAMPLES - at)).astype(float)
+                    patterns, generator.multinomial(total, counts / total, min(step, resamples - at)).astype(float)
                 )
-                for at in range(0, RESAMPLES, step)
+                for at in range(0, resamples, step)
             ]
         )
         skew = np.zeros(len(values))
@@ -56,11 +59,11 @@ def _interval(value: float, resampled: np.ndarray, skew: float, items: int) -> E
     """Bias-corrected and accelerated (BCa), and widened by Student's t, since a small sample understates its spread."""
     if not np.isfinite(value):
         return None
-    resampled = resampled[np.isfinite(resampled)]
-    if len(resampled) < RESAMPLES / 4:
+    drawn, resampled = len(resampled), resampled[np.isfinite(resampled)]
+    if len(resampled) < drawn / 4:
         return Estimate(float(value), None, None)
     below = (np.mean(resampled < value - 1e-12) + np.mean(resampled <= value + 1e-12)) / 2
-    bias = ndtri(np.clip(below, 1 / RESAMPLES, 1 - 1 / RESAMPLES))
+    bias = ndtri(np.clip(below, 1 / drawn, 1 - 1 / drawn))
     reach = bias + np.array([-1, 1]) * stdtrit(items - 1, 0.975) * np.sqrt(items / (items - 1))
     low, high = np.quantile(resampled, ndtr(bias + reach / np.maximum(1 - skew * reach, 1e-9)))
     return Estimate(float(value), float(min(low, value)), float(max(high, value)))

@@ -6,6 +6,7 @@ import pytest
 
 from annotation import progress, rounds
 from annotation.models import Event, Round, Vote
+from annotation.outcomes import decisions
 from annotation.tasks import JUDGE_AUDIT, JUDGE_RELIABILITY
 from pipeline.errors import TriadError
 from tests.annotation.reviewing import Tab, client_of, feature, situation, start, state, url, vote_all
@@ -72,11 +73,13 @@ def test_a_vote_records_the_guideline_that_was_on_screen(cast):
     assert cast.study.guidelines.count() == 2
 
 
-def test_a_gold_item_goes_to_every_reviewer_and_never_to_a_panel(cast):
+def test_a_gold_item_goes_to_every_reviewer_and_never_to_a_panel_and_needs_their_votes_to_count(cast):
     round = start(cast, JUDGE_AUDIT)
     client_of(cast.admin).post(url("gold", round, round.items.get().pk), {"label": "invalid"})
-    vote_all(cast.reviewers, round, "valid", "unsure", "invalid", "invalid", "invalid")
-    assert state(round) == ("decided", "invalid", "gold")
+    vote_all(cast.reviewers[:2], round, "valid")
+    assert (state(round), decisions(cast.study, [JUDGE_AUDIT])) == (("decided", "invalid", "gold"), {})
+    vote_all(cast.reviewers[2:], round, "invalid")
+    assert [each.source for each in decisions(cast.study, [JUDGE_AUDIT]).values()] == ["majority"]
     assert (Vote.objects.count(), round.arbitration.items.count()) == (5, 0)
 
 

@@ -108,7 +108,7 @@ def test_the_judges_figures_on_the_papers_counts_also_from_a_sample():
         )
 
 
-@pytest.mark.parametrize(("items", "shares"), [(40, [0.5, 0.3, 0.2]), (150, [0.8, 0.2])])
+@pytest.mark.parametrize(("items", "shares"), [(40, [0.5, 0.3, 0.2]), (150, [0.8, 0.2]), (600, [0.5, 0.3, 0.2])])
 def test_the_intervals_cover_about_95_percent(items, shares):
     """Each of three simulated raters gives an item's true label, or with chance 0.3 guesses."""
     generator = np.random.default_rng(0)
