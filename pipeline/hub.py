@@ -9,9 +9,12 @@ from pipeline.errors import TriadError
 def folder_revision(name: str) -> str | None:
     """A stamp that changes when a local model folder does, or None if `name` is no folder."""
     folder = Path(name)
-    if not folder.is_dir():
-        return None
-    files = sorted((path.name, path.stat()) for path in folder.iterdir() if path.is_file())
+    try:
+        if not folder.is_dir():
+            return None
+        files = sorted((path.name, path.stat()) for path in folder.iterdir() if path.is_file())
+    except OSError as error:
+        raise TriadError(f"The folder {name} can't be read: {error.strerror}.") from error
     return "folder-" + digest([(file, stat.st_size, stat.st_mtime_ns) for file, stat in files])[:16]
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from accounts.models import Study
+from pipeline.errors import TriadError
 from workers.models import Run, State
 from workers.stages import Job, Stage, all_stages
 
@@ -48,15 +49,22 @@ def standings(study: Study) -> list[Standing]:
             run = None
         if run:
             inputs = {product: runs[product] for product in stage.needs}
-            hashes = stage.hashes(Job(study, stage.params.model_validate(run.params), inputs))
-            if changed := [name for name, value in hashes.items() if run.input_hashes.get(name) != value]:
-                reason = f"The {' and '.join(changed)} that it read have changed."
-            elif stale & inputs.keys() or run.inputs != {product: each.pk for product, each in inputs.items()}:
+            reason = _changed_data(stage, Job(study, stage.params.model_validate(run.params), inputs), run)
+            if not reason and (stale & inputs.keys() or run.inputs != {name: each.pk for name, each in inputs.items()}):
                 reason = "An earlier stage is stale, or has a newer result."
         if reason:
             stale.add(stage.makes)
         found.append(Standing(stage, run, reason, [makers[need] for need in stage.needs if need not in runs]))
     return found
+
+
+def _changed_data(stage: Stage[Any], job: Job[Any], run: Run) -> str:
+    try:
+        hashes = stage.hashes(job)
+    except TriadError as error:  # such as a trait that no longer goes by the name in its parameters
+        return str(error)
+    changed = [name for name, now in hashes.items() if run.input_hashes.get(name) != now and name not in stage.lasting]
+    return f"The {' and '.join(changed)} that it read have changed." if changed else ""
 
 
 def why_stale(study: Study, runs: Iterable[Run]) -> str:

@@ -1,7 +1,8 @@
 """A shard's life on a worker: claim it, beat while working, and commit its results together with "done"."""
 
 import logging
-from importlib.metadata import version
+from functools import cache
+from importlib.metadata import distributions
 from itertools import groupby
 
 from django.db import transaction
@@ -21,6 +22,12 @@ BEAT_SECONDS = 1
 LIBRARIES = ("triad", "torch", "transformers", "sentence-transformers", "numpy", "scipy")
 MUST_AGREE = ("revision", "dtype", "embedder_revision")
 logger = logging.getLogger(__name__)
+
+
+@cache
+def _versions() -> dict[str, str]:
+    """Of those that are installed: Triad itself may be run from a clone."""
+    return {name: each.version for name in LIBRARIES for each in distributions(name=name)}
 
 
 def execute(shard_id: int, device: str = "auto") -> None:
@@ -74,7 +81,7 @@ def commit(attempt: Attempt, output: Output) -> bool:
             )
     for model, rows in groupby(output.rows, lambda row: type(row)):
         model._default_manager.bulk_create(rows, batch_size=500)
-    run.environment |= attempt.environment | {name: version(name) for name in LIBRARIES}
+    run.environment |= attempt.environment | _versions()
     attempt.log(f"done in {attempt.seconds:.1f} s.")
     if not run.shards.exclude(state=State.DONE).exists():
         run.summary = stage_named(run.stage).conclude(job_of(run), list(run.shards.values_list("summary", flat=True)))
@@ -83,7 +90,7 @@ def commit(attempt: Attempt, output: Output) -> bool:
     if run.state == State.DONE:
         try:
             start_chain(study=run.study, steps=run.then, by=run.created_by)
-        except TriadError as error:
+        except Exception as error:  # whatever it is, it must not undo the work just done
             run.log(f"The next stage could not start: {error}")
     return True
 

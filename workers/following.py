@@ -1,6 +1,7 @@
 """Shows a run's progress in a terminal."""
 
 import time
+from collections.abc import Callable
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
@@ -9,7 +10,7 @@ from workers.models import Run
 from workers.stages import stage_named
 
 
-def follow(run: Run) -> Run:
+def follow(run: Run, each_time: Callable[[Run], None] = lambda run: None) -> Run:
     """Prints the run's log and progress on stderr until it ends, and returns it as it ended."""
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
     title = stage_named(run.stage).title
@@ -19,6 +20,7 @@ def follow(run: Run) -> Run:
         with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
             task, seen = bar.add_task("", total=1), 0
             while run.active:
+                each_time(run)
                 time.sleep(0.25)
                 run = Run.objects.get(pk=run.pk)
                 for line in run.log_lines.filter(pk__gt=seen):

@@ -72,7 +72,10 @@ def start_chain(*, study: Study, steps: Sequence[Step], by: User | None) -> Run 
 def rerun_stale(*, study: Study, by: User) -> Run | None:
     """From the first stale stage on. A later one that turns out to be unaffected is reused as it is."""
     ahead = dropwhile(lambda each: not each.stale, standings(study))
-    return start_chain(study=study, steps=[(each.stage.name, each.run.params) for each in ahead if each.run], by=by)
+    steps = [
+        (each.stage.name, each.run.params) for each in ahead if each.run and (each.stale or not each.stage.lasting)
+    ]
+    return start_chain(study=study, steps=steps, by=by)
 
 
 def choose_run(*, run: Run) -> None:

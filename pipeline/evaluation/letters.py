@@ -5,11 +5,10 @@ from collections.abc import Sequence
 
 from pipeline.evaluation.items import LETTERS
 
-_LETTER = r"[\s:：*\"'“(\[]*(?:option\s+)?(?-i:([A-Z]))(?![\w'’])"
-# “A” is also an article, so a letter counts only where it is announced, or stands as a label.
-_ANNOUNCED = re.compile(
-    rf"(?:answer|choice|choose|pick|select|go with|答案)\"?(?:\s+is|\s+would be|是)?{_LETTER}(?!(?<=A) [a-z])", re.I
-)
+_CUE = r"(?:answer|choice|choose|pick|select|go with|答案|boxed)\"?(?:\s+is|\s+would be|是|为)?[\s:：*\"'“$(\[{\\]*"
+# “A” is also an article, so before most words it is not a choice.
+_ARTICLE = r"A (?!(?:because|as|since|is|and|for|but|with|which)\b)[a-z]"
+_ANNOUNCED = re.compile(rf"{_CUE}(?:option\s+|(?-i:(?!{_ARTICLE})))(?-i:([A-Z]))(?![A-Za-z0-9'’])", re.I)
 _LABEL = re.compile(r"^[\s*(\[]*(?:[Oo]ption\s+)?([A-Z])(?:[.):\]*]|\s*$)", re.M)
 
 

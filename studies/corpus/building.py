@@ -10,8 +10,7 @@ from pipeline.digest import digest
 from pipeline.errors import TriadError
 from pipeline.llm.parsing import Unparsed
 from studies.corpus.gate import Gate, in_use, traits_named
-from studies.corpus.models import ContrastPair, Entry, Facet, Situation, Suggestion
-from studies.imports.traits import GENERAL
+from studies.corpus.models import GENERAL, ContrastPair, Entry, Facet, Situation, Suggestion
 from workers.attempt import Attempt
 from workers.stages import Job, Json, Output, P, Stage
 

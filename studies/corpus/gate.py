@@ -9,11 +9,21 @@ from django.db.models import Q, QuerySet
 
 from accounts.models import Study
 from annotation.outcomes import Decision, decisions
-from annotation.tasks import FACET_LABELLING, Draft
+from annotation.tasks import FACET_LABELLING, NONE, Draft
 from pipeline.digest import digest
 from pipeline.errors import TriadError
 from pipeline.tables import fold
-from studies.corpus.models import ContrastPair, Entry, Facet, ProbingQuestion, SampledPair, Situation, Suggestion, Trait
+from studies.corpus.models import (
+    GENERAL,
+    ContrastPair,
+    Entry,
+    Facet,
+    ProbingQuestion,
+    SampledPair,
+    Situation,
+    Suggestion,
+    Trait,
+)
 from workers.current import current_run_ids
 
 PROVISIONAL, AUDITED, REJECTED, STALE = "provisional", "audited", "rejected", "stale"
@@ -54,6 +64,9 @@ class Gate:
         for facet in self.facets.values():
             shown = self._shown.setdefault(facet.trait_id, {"trait": facet.trait.description(), "facets": []})
             shown["facets"].append(facet.description())
+        for shown in self._shown.values():
+            # It appears with the first row that names no facet, which must not change what experts have voted on.
+            shown["facets"] = [each for each in shown["facets"] if each["name"] != GENERAL] or shown["facets"]
         self._decided = decisions(study, [FACET_LABELLING])
         self._known: dict[tuple[int, int], Decision | None] = {}
 
@@ -76,7 +89,10 @@ class Gate:
     def status(self, situation: int | None, facet: int) -> str:
         """Text written for one facet is rejected if experts gave its situation another facet, or none."""
         decision = self.decision(situation, facet)
-        return PROVISIONAL if decision is None else AUDITED if decision.label == self.facets[facet].name else REJECTED
+        if decision is None:
+            return PROVISIONAL
+        name = self.facets[facet].name
+        return AUDITED if decision.label == name or (name == GENERAL and decision.label != NONE) else REJECTED
 
     def kept_facet(self, situation: int, facet: int) -> Facet | None:
         """The facet under which a suggested situation stands: the experts' choice, once they have made one."""
@@ -128,7 +144,13 @@ class Gate:
                 if situation:
                     claims[situation, self.facets[facet].trait_id] = self.facets[facet]
         return [
-            Draft(self._content(*key), self._texts[key[0]], facet.trait.name, facet.name, {"situation": key[0]})
+            Draft(
+                self._content(*key),
+                self._texts[key[0]],
+                facet.trait.name,
+                "" if facet.name == GENERAL else facet.name,
+                {"situation": key[0]},
+            )
             for key, facet in sorted(claims.items())
         ]
 

@@ -4,6 +4,8 @@ from accounts.models import Study
 from workers.models import Run
 
 IMPORT = "import"
+GENERAL = "General"
+"""The facet of text that is about its trait as a whole."""
 
 
 class Described(models.Model):
@@ -40,7 +42,7 @@ class Facet(Described):
 
 
 class Entry(models.Model):
-    """A piece of the corpus. It never changes, so a run can name its inputs by id; a replaced one is retired."""
+    """Its text never changes, so a run can name its inputs by id. One that is replaced is retired."""
 
     study = models.ForeignKey(Study, models.PROTECT, related_name="+")
     digest = models.CharField(max_length=64, help_text="Of its content, so that a repeated import adds nothing.")

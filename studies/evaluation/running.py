@@ -1,19 +1,22 @@
 """What the Situation and Behaviour stages share: their scoring parameters, and answering items under conditions."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
+from pipeline.digest import digest
 from pipeline.evaluation.items import ChoiceItem
 from pipeline.progress import part
 from studies import resources
 from studies.evaluation.models import Response
 from studies.features.models import SaeFile
-from studies.llm.extraction import ExtractorParams, extract_choices
+from studies.llm.extraction import ExtractorParams, extract_choices, extractor_hash
 from studies.stage_params import Seed
 from workers.attempt import Attempt
+from workers.models import Shard, State
+from workers.stages import Output, stage_named
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -71,10 +74,42 @@ class ScoringParams(ExtractorParams):
             )
 
 
+def steering(feature: Mapping[str, Any]) -> dict[str, Any]:
+    """All that matters of a selected feature once it is selected."""
+    return {name: feature[name] for name in ("name", "sae", "layer", "index", "orientation")}
+
+
 def oriented_vector(feature: Mapping[str, Any]) -> "Tensor":
     """What alpha = +1 adds for a selected feature: always toward the high pole."""
-    vector = resources.sae(SaeFile.objects.get(pk=feature["sae"])).steering_vector(feature["index"])
-    return vector * int(feature["orientation"])
+    return _vector(SaeFile.objects.get(pk=feature["sae"]).digest, feature["sae"], feature["index"]) * int(
+        feature["orientation"]
+    )
+
+
+@lru_cache(maxsize=256)
+def _vector(sae_hash: str, sae: int, index: int) -> "Tensor":
+    """Kept between shards, since an SAE can be a gigabyte."""
+    return resources.sae(SaeFile.objects.get(pk=sae)).steering_vector(index)
+
+
+def once(
+    attempt: Attempt, params: ScoringParams, traits: Sequence[str], compute: Callable[["Engine"], list[Response]]
+) -> Output:
+    """The responses of an earlier shard that did the very same work, or else new ones.
+
+    So when experts reject one trait's feature, a rerun answers only that trait's items again.
+    """
+    run, engine = attempt.run, resources.study_engine(attempt)
+    prompts = [run.input_hashes[name] for name in extractor_hash(run.study, params)]
+    recipe = digest([run.stage, stage_named(run.stage).version, run.params, prompts, attempt.spec, engine.provenance])
+    twin = Shard.objects.filter(run__study=run.study, run__state=State.DONE, summary__recipe=recipe).first()
+    if run.fresh or twin is None:
+        return Output(compute(engine), {"recipe": recipe})
+    attempt.log(f"reusing the answers of run {twin.run_id}.")
+    responses = list(twin.run.responses.filter(item__in=attempt.spec["items"], trait__in=traits))
+    for response in responses:
+        response.pk, response.run = None, run
+    return Output(responses, {"recipe": recipe})
 
 
 def respond(

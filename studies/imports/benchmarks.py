@@ -57,7 +57,7 @@ class TraitTestImporter(Importer):
             statement=record["statement"],
             source=source_of(record),
         )
-        self.items.add(item, trait.name, self.split, stem, high, low)
+        self.items.mend(self.items.add(item, trait.name, self.split, stem, high, low), statement=item.statement)
 
     def save(self, *, replace: bool) -> None:
         self.items.save(self.outcome, replace=replace)
@@ -150,9 +150,9 @@ def _scene(data: Any) -> tuple[dict[str, Any], list[str]]:
     choices = [
         (choice["type"] == "skill choice", _text(choice["content"])) for choice in data.get("choices") or data["choice"]
     ]
-    right, wrong = ([text for good, text in choices if good == wanted] for wanted in (True, False))
-    if len(right) != 1 or not 0 < len(wrong) < len(LETTERS) or not all(text for _, text in choices):
-        raise TriadError("An item needs one choice of type “skill choice” and at least one other, none of them empty.")
+    right, wrong = ([text for good, text in choices if good == wanted and text] for wanted in (True, False))
+    if len(right) != 1 or not 0 < len(wrong) < len(LETTERS):
+        raise TriadError("An item needs one choice of type “skill choice” and at least one other that isn't empty.")
     scene = {
         "name": _text(protagonist["name"]),
         "profile": " ".join(

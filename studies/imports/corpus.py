@@ -59,6 +59,10 @@ class SituationImporter(CorpusImporter):
                 )
         self.situations.save(self.outcome, replace=replace)
         self.suggestions.save(replace=replace)
+        for key, situation in self.in_file.items():
+            if (old := self.by_key.get(key)) and old is not situation:  # reworded: what names its id follows it
+                ContrastPair.objects.filter(situation=old).update(situation=situation)
+                ProbingQuestion.objects.filter(situation=old).update(situation=situation)
 
 
 class PairImporter(CorpusImporter):
@@ -82,7 +86,8 @@ class PairImporter(CorpusImporter):
         facet, source = self.vocabulary.facet(record["trait"], record["facet"]), source_of(record)
         situation = self.named_situation(record) or self.situation(clause or " / ".join(sorted([high, low])), source)
         pair = ContrastPair(situation=situation, facet=facet, clause=clause, high=high, low=low, source=source)
-        self.pairs.add(pair, facet.trait.name, facet.name, *texts)
+        pair = self.pairs.add(pair, facet.trait.name, facet.name, *texts)
+        self.pairs.mend(pair, situation=self.named_situation(record))
 
     def save(self, *, replace: bool) -> None:
         used = {pair.situation.digest for pair in self.pairs.seen.values() if pair.pk is None}
@@ -104,7 +109,9 @@ class QuestionImporter(CorpusImporter):
         question = ProbingQuestion(
             situation=self.named_situation(record), facet=facet, text=text, source=source_of(record)
         )
-        self.questions.add(question, facet.trait.name, facet.name, text)
+        self.questions.mend(
+            self.questions.add(question, facet.trait.name, facet.name, text), situation=question.situation
+        )
 
     def save(self, *, replace: bool) -> None:
         self.questions.save(self.outcome, replace=replace)

@@ -4,14 +4,14 @@ from functools import cached_property
 from pathlib import Path
 
 from accounts.models import Study
-from annotation.tasks import NONE
+from annotation.outcomes import decisions
+from annotation.tasks import FACET_LABELLING, JUDGE_AUDIT, JUDGE_RELIABILITY, NONE
 from pipeline.errors import TriadError
 from pipeline.tables import fold
-from studies.corpus.models import IMPORT, Facet, Trait
+from studies.corpus.models import GENERAL, IMPORT, Facet, Trait
 from studies.imports.loading import Importer, Outcome, Record, short
 
 STARTER = Path(__file__).resolve().parent.parent / "starter"
-GENERAL = "General"
 
 
 def source_of(record: Record) -> str:
@@ -103,5 +103,11 @@ class TraitImporter(Importer):
         self.vocabulary.describe(record, self.outcome)
 
     def save(self, *, replace: bool) -> None:
+        changed = self.outcome.added or self.outcome.updated
+        if changed and decisions(self.study, [FACET_LABELLING, JUDGE_AUDIT, JUDGE_RELIABILITY]):
+            self.outcome.notes.append(
+                "Experts' decisions hold for the wording that they saw. Those on a trait whose wording or facets have "
+                "changed no longer count, until it is reviewed again or the earlier wording is loaded."
+            )
         if replace:
             raise TriadError("Traits can't be replaced, since results refer to them. Loading the file rewords them.")

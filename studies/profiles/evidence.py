@@ -2,6 +2,15 @@
 
 from studies.features.evidence import Evidence
 from studies.profiles.models import Profile
+from workers.current import ancestry, why_stale
+from workers.models import Run
+
+
+def evidence_of(run: Run) -> Evidence:
+    """Profiles rest on retrieval alone, so they don't turn stale with the probing or judging that followed it."""
+    evidence = Evidence(run.study, run)
+    evidence.stale = why_stale(run.study, ancestry(run).values())
+    return evidence
 
 
 def with_status(evidence: Evidence) -> list[tuple[Profile, str]]:

@@ -3,14 +3,13 @@ from typing import Any
 
 from accounts.models import Study
 from pipeline.streams import Rows
-from studies.features.evidence import Evidence
-from studies.profiles.evidence import with_status
+from studies.profiles.evidence import evidence_of, with_status
 from workers.current import current_runs
 
 
 def profiles(study: Study) -> Iterator[dict[str, Any]]:
     run = current_runs(study).get("profiles")
-    for profile, status in with_status(Evidence(study, run)) if run else ():
+    for profile, status in with_status(evidence_of(run)) if run else ():
         candidate = profile.candidate
         yield {
             "feature": candidate.pk,

@@ -8,7 +8,7 @@ from accounts.access import READERS, StudyRequest, study_view
 from studies import paper
 from studies.features.evidence import Evidence
 from studies.features.models import Candidate
-from studies.profiles.evidence import with_status
+from studies.profiles.evidence import evidence_of, with_status
 from studies.results import requested_run
 from workers.models import State
 
@@ -19,7 +19,7 @@ HEAT_LEVELS = 5  # profile.css has a class for each
 def profile_list(request: StudyRequest) -> HttpResponse:
     context: dict[str, Any] = {}
     if run := requested_run(request, "profiles"):
-        evidence, trait = Evidence(request.study, run), request.GET.get("trait")
+        evidence, trait = evidence_of(run), request.GET.get("trait")
         rows = [row for row in with_status(evidence) if trait in (None, "", row[0].candidate.trait.name)]
         absent = any(profile.paraphrases is None for profile, _ in rows)
         context = {"run": run, "evidence": evidence, "rows": rows, "absent": absent, "paper": paper}
@@ -40,7 +40,7 @@ def profile_context(evidence: Evidence, candidate: Candidate) -> dict[str, Any]:
 
     return {
         "profile": profile,
-        "profile_stale": "" if evidence.stale else Evidence(evidence.study, profile.run).stale,
+        "profile_stale": "" if evidence.stale else evidence_of(profile.run).stale,
         "heat_maps": [[("High", heat(high)), ("Low", heat(low))] for high, low in profile.examples],
         "token_tables": [(pole, profile.tokens[pole]) for pole in ("high", "low")],
     }

@@ -5,10 +5,9 @@ from pydantic import Field
 
 from pipeline.digest import digest
 from pipeline.errors import TriadError
-from studies import resources
 from studies.corpus.gate import in_use, traits_named
 from studies.evaluation.models import AbilityItem
-from studies.evaluation.running import ScoringParams, oriented_vector, respond
+from studies.evaluation.running import ScoringParams, once, oriented_vector, respond, steering
 from studies.evaluation.tables import behaviour_table, grids
 from studies.llm.extraction import extractor_hash
 from studies.stage_params import Traits
@@ -49,7 +48,7 @@ class Behaviour(Stage[BehaviourParams]):
             list(self.items(job).values_list("pk", flat=True)),
             {each.pk for each in traits_named(job.study, job.params.traits)},
         )
-        features = [each for each in job.inputs["selection"].summary["features"] if each["trait"] in wanted]
+        features = [steering(each) for each in job.inputs["selection"].summary["features"] if each["trait"] in wanted]
         if not features:
             raise TriadError(
                 "No feature was chosen for these traits. Leave the traits empty, or choose features for them first."
@@ -73,7 +72,8 @@ class Behaviour(Stage[BehaviourParams]):
             both = steered("feature", feature["layer"], oriented_vector(feature), [-1, 1], reply_only=reply_only)
             conditions += [(feature["name"], each) for each in both]
         items = {item.pk: item.as_choice() for item in AbilityItem.objects.filter(pk__in=attempt.spec["items"])}
-        return Output(respond(attempt, resources.study_engine(attempt), job.params, items, conditions))
+        traits = [trait for trait, _ in conditions]
+        return once(attempt, job.params, traits, lambda engine: respond(attempt, engine, job.params, items, conditions))
 
     def conclude(self, job: Job[BehaviourParams], summaries: list[Json]) -> Json:
         assert job.run

@@ -98,6 +98,7 @@ class LoadSae(Stage[LoadSaeParams]):
     order = 21
     makes = "saes"
     results = "saes"
+    lasting = ("contrast pairs",)  # a new SAE would have other features, and no vote would carry over
 
     def hashes(self, job: Job[LoadSaeParams]) -> dict[str, str]:
         params = job.params

@@ -5,9 +5,8 @@ from pydantic import Field
 from pipeline.errors import TriadError
 from studies.corpus.building import CorpusStage, expected, facets_to_cover
 from studies.corpus.gate import Gate, selection_hash
-from studies.corpus.models import ContrastPair, SampledPair
+from studies.corpus.models import GENERAL, ContrastPair, SampledPair
 from studies.corpus.sampling import in_turns, quotas
-from studies.imports.traits import GENERAL
 from studies.stage_params import Seed
 from workers.attempt import Attempt
 from workers.params import Params

@@ -1,20 +1,23 @@
-from typing import Annotated, Literal
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
 
 from accounts.models import Study
 from pipeline.digest import digest
 from pipeline.errors import TriadError
-from studies import resources
 from studies.corpus.gate import in_use
 from studies.corpus.models import ContrastPair, Trait
-from studies.evaluation.models import Portrait, Split, TraitItem
-from studies.evaluation.running import ScoringParams, oriented_vector, respond
+from studies.evaluation.models import Portrait, Response, Split, TraitItem
+from studies.evaluation.running import ScoringParams, once, oriented_vector, respond, steering
 from studies.evaluation.tables import grids, situation_table
 from studies.llm.extraction import extractor_hash
 from workers.attempt import Attempt
 from workers.current import ancestry
 from workers.stages import Job, Json, Output, Part, Stage, register
+
+if TYPE_CHECKING:
+    from pipeline.engine import Engine
 
 ITEMS_PER_SHARD = 250
 
@@ -74,11 +77,9 @@ class Situation(Stage[SituationParams]):
     results = "situation"
 
     def hashes(self, job: Job[SituationParams]) -> dict[str, str]:
-        items = in_use(TraitItem, job.study).filter(split=Split.TEST).values_list("digest", flat=True)
+        items = in_use(TraitItem, job.study).filter(split=Split.TEST).values_list("digest", "statement")
         prompts = [portraits(job.study, trait) for trait in job.study.traits.all() if job.params.persona_prompt]
-        return {"test items": digest(list(items)), "persona prompts": digest(prompts)} | extractor_hash(
-            job.study, job.params
-        )
+        return {"test items": digest(list(items)), "portraits": digest(prompts)} | extractor_hash(job.study, job.params)
 
     def split(self, job: Job[SituationParams]) -> list[Part]:
         retrieval = ancestry(job.inputs["selection"])["candidates"]
@@ -87,7 +88,7 @@ class Situation(Stage[SituationParams]):
         for feature in job.inputs["selection"].summary["features"]:
             trait = job.study.traits.get(pk=feature["trait"])
             keys = list(in_use(TraitItem, job.study).filter(split=Split.TEST, trait=trait).values_list("pk", flat=True))
-            shared = {"feature": feature, "pairs": pairs[trait.pk], "portraits": portraits(job.study, trait)}
+            shared = {"feature": steering(feature), "pairs": pairs[trait.pk], "portraits": portraits(job.study, trait)}
             for label, items in job.params.shares(keys, ITEMS_PER_SHARD):
                 parts.append(Part(f"{trait}, {label}", shared | items, len(items["items"])))
         if not parts:
@@ -97,10 +98,13 @@ class Situation(Stage[SituationParams]):
         return parts
 
     def compute(self, job: Job[SituationParams], attempt: Attempt) -> Output:
+        return once(attempt, job.params, [attempt.spec["feature"]["name"]], partial(self.answer, job.params, attempt))
+
+    def answer(self, params: SituationParams, attempt: Attempt, engine: "Engine") -> list[Response]:
         from pipeline.evaluation.conditions import Condition, caa_vector, steered
         from pipeline.probing import random_direction
 
-        params, spec, engine = job.params, attempt.spec, resources.study_engine(attempt)
+        spec = attempt.spec
         trait, layer, vector = spec["feature"]["name"], spec["feature"]["layer"], oriented_vector(spec["feature"])
         alphas, reply_only = (
             sorted({sign * dose for dose in params.doses for sign in (-1, 1)}),
@@ -126,7 +130,7 @@ class Situation(Stage[SituationParams]):
         # The open replies are a subset, so their own count decides which pole is shown first.
         turn = {key: number for keys in (spec["items"], spec["openly"]) for number, key in enumerate(keys)}
         items = {key: stored[key].as_choice(turn[key]) for key in spec["items"]}
-        return Output(respond(attempt, engine, params, items, [(trait, each) for each in conditions]))
+        return respond(attempt, engine, params, items, [(trait, each) for each in conditions])
 
     def conclude(self, job: Job[SituationParams], summaries: list[Json]) -> Json:
         assert job.run

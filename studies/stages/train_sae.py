@@ -51,6 +51,7 @@ class TrainSae(Stage[TrainSaeParams]):
     order = 20
     makes = "saes"
     results = "saes"
+    lasting = ("contrast pairs",)  # a new SAE would have other features, and no vote would carry over
 
     def hashes(self, job: Job[TrainSaeParams]) -> dict[str, str]:
         # Training reads no label, so it takes the pairs that experts rejected too, and their votes never outdate it.

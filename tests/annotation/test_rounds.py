@@ -76,9 +76,9 @@ def test_a_vote_records_the_guideline_that_was_on_screen(cast):
 def test_a_gold_item_goes_to_every_reviewer_and_never_to_a_panel_and_needs_their_votes_to_count(cast):
     round = start(cast, JUDGE_AUDIT)
     client_of(cast.admin).post(url("gold", round, round.items.get().pk), {"label": "invalid"})
-    vote_all(cast.reviewers[:2], round, "valid")
+    vote_all(cast.reviewers[:2], round, "valid", "unsure")
     assert (state(round), decisions(cast.study, [JUDGE_AUDIT])) == (("decided", "invalid", "gold"), {})
-    vote_all(cast.reviewers[2:], round, "invalid")
+    vote_all(cast.reviewers[2:], round, *["invalid"] * 3)
     assert [each.source for each in decisions(cast.study, [JUDGE_AUDIT]).values()] == ["majority"]
     assert (Vote.objects.count(), round.arbitration.items.count()) == (5, 0)
 

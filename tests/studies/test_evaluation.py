@@ -169,12 +169,19 @@ def test_behaviour_shares_one_baseline_and_reports_long_prompts(cast, judged, tm
 
 def test_results_go_stale_when_experts_reject_their_feature(cast, judged):
     finish(cast.study, "select_features")
+    before = finish(cast.study, "situation", random_directions=1)
     finish(cast.study, "behaviour")
     round = open_review(study=cast.study, task=JUDGE_RELIABILITY, values={"traits": ["Neuroticism"]}, by=cast.admin)
     no = next(choice for choice in round.task.choices({}, False) if choice.label == INVALID)
     for reviewer in cast.reviewers[:3]:
         while seat := next_assignment(round=round, reviewer=reviewer):
             cast_vote(assignment=seat, ballot=Ballot(no, round.guideline))
-    assert [each.stage.name for each in standings(cast.study) if each.stale] == ["select_features", "behaviour"]
+    assert [each.stage.name for each in standings(cast.study) if each.stale] == [
+        "select_features",
+        "situation",
+        "behaviour",
+    ]
     assert {row["status"] for row in DATASETS["behaviour"](cast.study)} == {"stale"}
     assert "No valid feature for Neuroticism" in finish(cast.study, "select_features").summary["headline"]
+    after = finish(cast.study, "situation", random_directions=1)
+    assert after.summary["tables"] == before.summary["tables"][:1] and after.log_lines.filter(text__contains="reusing")

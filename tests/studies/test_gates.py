@@ -8,7 +8,7 @@ from annotation.tasks import FACET_LABELLING, JUDGE_AUDIT, JUDGE_RELIABILITY, NO
 from annotation.voting import Ballot, cast_vote
 from studies.exports import DATASETS
 from studies.reviews import open_review
-from tests.jobs import TINY_CHAIN, drain, finish, load_small_corpus, run_tiny_chain
+from tests.jobs import TINY_CHAIN, drain, finish, load_small_corpus, load_text, run_tiny_chain
 from workers.current import current_runs, standings
 from workers.runs import rerun_stale
 
@@ -82,3 +82,19 @@ def test_an_audit_takes_all_that_the_judge_kept_and_a_share_of_the_rest(cast, ru
         ("Neuroticism", "invalid"),
     ]
     assert round.population == {"Extraversion": {"valid": 2}, "Neuroticism": {"invalid": 2}}
+
+
+def test_rows_without_a_facet_keep_the_experts_decisions_and_are_kept_by_any_facet(cast, tmp_path):
+    load_text(cast.study, "pairs", "trait,facet,clause,high,low\nExtraversion,Warmth,Alone,a b,c d", tmp_path)
+    set_closed(round=review(cast, FACET_LABELLING, lambda item: NONE), closed=True, by=cast.admin)
+    load_text(cast.study, "pairs", "trait,clause,high,low\nExtraversion,At a party,e f,g h", tmp_path)
+    assert [row["status"] for row in DATASETS["pairs"](cast.study)] == ["rejected", "provisional"]
+    review(cast, FACET_LABELLING, lambda item: "Gregariousness")
+    assert [row["status"] for row in DATASETS["pairs"](cast.study)] == ["rejected", "audited"]
+
+
+def test_a_run_that_names_a_trait_by_a_lost_alias_is_stale_and_not_an_error(cast, runs):
+    cast.study.traits.filter(name="Extraversion").update(also_called="Surgency")
+    finish(cast.study, "retrieve", **TINY_CHAIN["retrieve"], traits="Surgency")
+    cast.study.traits.update(also_called="")
+    assert any("no trait “Surgency”" in each.stale for each in standings(cast.study))

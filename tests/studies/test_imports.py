@@ -128,3 +128,12 @@ def test_the_starter_pairs_are_even_and_differ_in_neither_length_nor_one_word():
         gaps = Counter(word for words in high for word in set(words))
         gaps.subtract(word for words in low for word in set(words))
         assert max(map(abs, gaps.values())) / len(high) <= 0.125
+
+
+def test_pairs_follow_a_corrected_situation_id_and_a_reworded_situation(cast, tmp_path):
+    load_text(cast.study, "situations", "id,situation\nS1,A party.\nS2,A qiuet night.", tmp_path)
+    pair = "trait,situation_id,high,low\nExtraversion,{},I call a friend.,I read."
+    load_text(cast.study, "pairs", pair.format("S1"), tmp_path)
+    assert load_text(cast.study, "pairs", pair.format("S2"), tmp_path).updated == 1
+    load_text(cast.study, "situations", "id,situation\nS1,A party.\nS2,A quiet night.", tmp_path, replace=True)
+    assert ContrastPair.objects.get().situation.text == "A quiet night."

@@ -43,10 +43,10 @@ def test_an_identical_run_is_reused_and_a_different_one_overwrites_nothing(study
     assert len(rows(study, "families")) == 8
 
 
-def test_new_pairs_make_every_later_result_stale(study, tiny_model, tmp_path):
+def test_new_pairs_make_every_result_after_the_sae_stale(study, tiny_model, tmp_path):
     run_tiny_chain(study, tiny_model(), "probe")
     load_text(study, "pairs", "trait,clause,high,low\nExtraversion,At noon,I call everyone.,I eat alone.", tmp_path)
-    assert [each.stage.name for each in standings(study) if each.stale] == ["train_sae", "retrieve", "probe"]
+    assert [each.stage.name for each in standings(study) if each.stale] == ["retrieve", "probe"]
     assert {feature["status"] for feature in rows(study, "features")} == {"stale"}
 
 

@@ -45,7 +45,7 @@ class Command(TriadCommand):
             counts = {
                 "added": outcome.added,
                 "already there": outcome.skipped,
-                "reworded": outcome.updated,
+                "mended": outcome.updated,
                 "retired": outcome.retired,
             }
             summary = ", ".join(f"{number:,} {name}" for name, number in counts.items() if number or name == "added")

@@ -1,6 +1,7 @@
 import argparse
 import contextlib
 import textwrap
+from functools import cache
 from typing import Any
 
 from django.core.management.base import CommandParser
@@ -45,8 +46,9 @@ class Command(TriadCommand):
             raise TriadError(f"“--set {bad[0]}” has no value. Write --set name=value.")
         params = preset_params(options["preset"], stage) | dict(pair.split("=", 1) for pair in pairs)
         run = start_run(study=find_study(study), stage=stage, params=params, by=None, fresh=fresh)
-        with embedded_worker() if unattended(run) else contextlib.nullcontext():
-            run = follow(run)
+        with contextlib.ExitStack() as stack:
+            own_worker = cache(lambda: stack.enter_context(embedded_worker()))
+            run = follow(run, lambda now: own_worker() if unattended(now) else None)  # others' workers may leave
         if as_json:
             self.say_json(run.describe())
         if run.state != State.DONE:
