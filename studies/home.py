@@ -14,7 +14,6 @@ from annotation.rounds import rounds_of
 from annotation.tasks import FACET_LABELLING, JUDGE_AUDIT, JUDGE_RELIABILITY, Task
 from studies.corpus.gate import AUDITED, PROVISIONAL, STALE, in_use
 from studies.corpus.models import ContrastPair, ProbingQuestion, Situation
-from studies.evaluation.status import statuses
 from studies.features.evidence import Evidence
 from studies.reviews import REVIEWS
 from workers.current import Standing, ancestry, standings
@@ -40,7 +39,10 @@ def _status(standing: Standing, evidence: Evidence) -> str:
         return STALE if standing.stale else ""
     made_from = ancestry(standing.run)
     if "selection" in made_from:
-        audited = set(statuses(standing.run)[0].values()) == {AUDITED}
+        chosen = evidence.candidates.filter(
+            pk__in=[each["candidate"] for each in made_from["selection"].summary["features"]]
+        )
+        audited = {each.status for each in evidence.features(chosen)} == {AUDITED}
     elif "verdicts" in made_from:
         judged = [each for each in evidence.features() if each.verdict and (each.verdict.selected or each.decision)]
         audited = {each.status for each in judged} == {AUDITED}
@@ -54,6 +56,7 @@ def _status(standing: Standing, evidence: Evidence) -> str:
 def _sections(study: Study, latest: dict[str, Run], has_pairs: bool) -> list[dict[str, Any]]:
     """A stage that has not run is only listed, not drawn, where imports or another stage can do its job."""
     evidence, found = Evidence(study), standings(study)
+    evidence.stale = ""  # it is asked only about stages that `found` shows not to be
     drawn: dict[str, Standing] = {}
     for each in found:
         if each.stage.makes not in drawn or each.run:

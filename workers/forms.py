@@ -12,9 +12,7 @@ class ParamsForm(forms.Form):
     def __init__(self, params: type[Params], data: Mapping[str, Any] | None, initial: Mapping[str, Any]) -> None:
         super().__init__(data)
         self.params = params
-        for name, declared in sorted(
-            params.model_fields.items(), key=lambda field: field[0].startswith(params.shown_last)
-        ):
+        for name, declared in params.in_order():
             value = initial.get(name, "" if declared.is_required() else declared.get_default(call_default_factory=True))
             shown: dict[str, Any] = {
                 "label": declared.title,

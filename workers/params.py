@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, Self, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
+from pydantic.fields import FieldInfo
 
 from pipeline.errors import TriadError
 
@@ -21,7 +22,7 @@ class Params(BaseModel):
     )
 
     shown_last: ClassVar[tuple[str, ...]] = ()
-    """Prefixes of parameters that a form puts after the others."""
+    """Prefixes of parameters that pages put after the others."""
 
     @field_validator("*", mode="before")
     @classmethod
@@ -31,6 +32,10 @@ class Params(BaseModel):
         if isinstance(value, str) and get_origin(cls.model_fields[str(info.field_name)].annotation) is list:
             return [each.strip() for each in re.split("[,;]", value.strip().strip("[]")) if each.strip()]
         return value
+
+    @classmethod
+    def in_order(cls) -> list[tuple[str, FieldInfo]]:
+        return sorted(cls.model_fields.items(), key=lambda field: field[0].startswith(cls.shown_last))
 
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> Self:

@@ -59,9 +59,7 @@ def run_page(request: StudyRequest, number: int) -> HttpResponse:
         "stage": stage,
         "unattended": unattended(run),
         "log": list(run.log_lines.reverse()[:LOG_LINES])[::-1],
-        "params": [
-            (field.title, as_text(run.params.get(name, ""))) for name, field in stage.params.model_fields.items()
-        ],
+        "params": [(field.title, as_text(run.params.get(name, ""))) for name, field in stage.params.in_order()],
         "is_current": run in current_runs(request.study).values(),
     }
     return render(request, "workers/_progress.html" if request.htmx else "workers/run.html", context)

@@ -73,6 +73,7 @@ def situation_table(grid: Grid, clusters: Mapping[int, Hashable], seed: int) -> 
     measure = "score" if grid.scoring == "generation" else "margin"
     swings = {method: found[method, measure] for method in methods}
     down, up = (found[key, f"{measure}_change"] for key in ends["feature"])
+    least = swings["feature"]["low"] if swings["feature"] else None
     by_chance = [abs(swing["value"]) for method, swing in swings.items() if method.startswith("random") and swing]
     return {
         "trait": grid.trait,
@@ -85,7 +86,7 @@ def situation_table(grid: Grid, clusters: Mapping[int, Hashable], seed: int) -> 
             down and up and down["high"] is not None and up["low"] is not None and down["high"] < 0 < up["low"]
         ),
         "largest_random_swing": max(by_chance, default=None),
-        "beats_random": bool(swings["feature"] and swings["feature"]["value"] > max(by_chance)) if by_chance else None,
+        "beats_random": (least is not None and least > max(by_chance)) if by_chance else None,
     }
 
 

@@ -16,7 +16,7 @@ from workers.models import State
 
 SHOW: dict[str, tuple[str, Callable[[Feature], object]]] = {
     "probed": ("Probed", lambda feature: feature.families),
-    "valid": ("Valid", lambda feature: feature.label == VALID),
+    "valid": ("Kept", lambda feature: feature.label == VALID),
     "all": ("All candidates", lambda feature: True),
 }
 

@@ -125,7 +125,7 @@ class Situation(Stage[SituationParams]):
             ]
         for number in range(1, params.random_directions + 1):
             direction = random_direction(vector, [params.seed, trait, number])
-            conditions += steered(f"random {number}", layer, direction, [alphas[0], alphas[-1]], reply_only=reply_only)
+            conditions += steered(f"random #{number}", layer, direction, [alphas[0], alphas[-1]], reply_only=reply_only)
         stored = TraitItem.objects.in_bulk(spec["items"])
         # The open replies are a subset, so their own count decides which pole is shown first.
         turn = {key: number for keys in (spec["items"], spec["openly"]) for number, key in enumerate(keys)}
@@ -141,7 +141,7 @@ class Situation(Stage[SituationParams]):
         headline = (
             f"Traits that move both ways, with intervals clear of zero: {sum(each['both_ways'] for each in first)}"
         )
-        beating = f" More than every random direction: {sum(bool(each['beats_random']) for each in first)}."
+        beating = f" Clearly more than every random direction: {sum(bool(each['beats_random']) for each in first)}."
         return {
             "tables": tables,
             "headline": f"{headline} of {len(first)}.{beating if job.params.random_directions else ''}",

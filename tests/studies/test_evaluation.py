@@ -136,7 +136,7 @@ def test_the_situation_table_is_what_its_responses_add_up_to(cast, judged, clien
             assert row["margin_change"]["value"] == pytest.approx(
                 np.mean([each["margin"] for each in own]) - np.mean(baseline)
             )
-    assert {each["method"] for each in responses} == {"baseline", "feature", "CAA", "P²", "random 1", "random 2"}
+    assert {each["method"] for each in responses} == {"baseline", "feature", "CAA", "P²", "random #1", "random #2"}
     client.force_login(cast.analyst)
     for scoring in run.params["scoring"]:
         assert "Change in" in client.get(f"/studies/lab/situation/?scoring={scoring}").text
