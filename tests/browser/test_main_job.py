@@ -25,7 +25,8 @@ def test_an_admin_runs_a_job_three_reviewers_judge_it_and_the_export_holds_their
         admin.get_by_label("Password").fill(password)
         admin.get_by_role("button", name="Log in").click()
         expect(admin.locator("#train_sae")).to_contain_text(re.compile(r"\d+%, about .* left"), timeout=LONG)
-        eventually(lambda: "The stages are done" in printed() or "Ctrl-C" in printed(), 600)
+        admin.goto("about:blank")  # Playwright holds a page's requests while this thread sleeps
+        eventually(lambda: "Ctrl-C" in printed(), 600)
         assert "The stages are done" in printed(), printed()
 
         # The admin probes one more candidate a trait, judges them, and puts them to review.
