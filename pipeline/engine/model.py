@@ -63,7 +63,10 @@ class Engine:
 
     def encode(self, texts: Sequence[str], *, bare: bool = False) -> list[list[int]]:
         """Plain texts as tokens, with no BOS if `bare`. Text that spells a special token stays text."""
-        return list(self.tokenizer(list(texts), split_special_tokens=True, add_special_tokens=not bare)["input_ids"])
+        options = {"split_special_tokens": True, "add_special_tokens": not bare}
+        # A few at a time, because the tokenizer's own record of a text is many times the size of its ids.
+        chunks = (list(texts[at : at + 256]) for at in range(0, len(texts), 256))
+        return [tokens for chunk in chunks for tokens in self.tokenizer(chunk, **options)["input_ids"]]
 
     def encode_question(self, question: str, system: str = "") -> list[int]:
         """A user's turn, ready for the reply. A model with no chat template gets the bare text."""
