@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from pipeline.digest import digest
+from pipeline.digest import seed_from
 from pipeline.engine import Engine, Reply, Row, Steer, generate
 from pipeline.progress import Progress, silent
 
@@ -24,7 +24,7 @@ class Probe:
 
 def random_direction(like: Tensor, seed: object) -> Tensor:
     """A control for a steering vector: the same norm, in a direction that only `seed` (any JSON value) decides."""
-    direction = torch.randn(len(like), generator=torch.Generator().manual_seed(int(digest(seed)[:15], 16)))
+    direction = torch.randn(len(like), generator=torch.Generator().manual_seed(seed_from(seed)))
     scaled: Tensor = direction * (like.norm() / direction.norm())
     return scaled
 
@@ -45,7 +45,7 @@ def response_families(
     When sampling, all replies to a question use the same random draws, so that they differ by steering alone.
     """
     prompts = {question: engine.encode_question(question) for question in {probe.question for probe in probes}}
-    seeds = {question: int(digest([seed, question])[:15], 16) for question in prompts}
+    seeds = {question: seed_from([seed, question]) for question in prompts}
     start = -1 if reply_only else 0
     rows = [
         Row(prompts[probe.question], [Steer(probe.layer, probe.vector, alpha, start)], seeds[probe.question])

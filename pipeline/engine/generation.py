@@ -15,7 +15,7 @@ from pipeline.engine.rows import Offsets, Reply, Row, check_rows, offsets_by_lay
 from pipeline.engine.sampling import Draft, Sampler
 from pipeline.errors import TriadError
 from pipeline.progress import Progress, silent
-from pipeline.reasoning import opens_thinking, split_reply
+from pipeline.reasoning import split_reply
 
 
 def generate(
@@ -58,7 +58,7 @@ def generate(
 
 
 def _reply(engine: Engine, draft: Draft) -> Reply:
-    opened = opens_thinking(engine.decode(draft.row.prompt[-8:]))
+    opened = engine.ends_in_thinking(draft.row.prompt)
     parts = split_reply(engine.decode(draft.tokens), opened=opened)
     return Reply(tuple(draft.tokens), parts.answer, draft.ended, parts.thinking, parts.cut_off)
 

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from pipeline.engine.chat import chat_prompt
 from pipeline.engine.devices import is_out_of_memory
 from pipeline.errors import TriadError
-from pipeline.reasoning import CLOSE, OPEN
+from pipeline.reasoning import CLOSE, OPEN, opens_thinking
 
 T = TypeVar("T")
 
@@ -80,6 +80,9 @@ class Engine:
         shown = [token for token in tokens if token not in self._unspoken]
         text: str = self.tokenizer.decode(shown, clean_up_tokenization_spaces=False)
         return text.replace("\0", "\N{REPLACEMENT CHARACTER}")
+
+    def ends_in_thinking(self, prompt: Sequence[int]) -> bool:
+        return opens_thinking(self.decode(prompt[-8:]))
 
     def check_layers(self, layers: Iterable[int]) -> None:
         for layer in layers:

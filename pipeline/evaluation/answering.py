@@ -7,14 +7,14 @@ from typing import Literal
 import numpy as np
 from scipy.special import softmax
 
-from pipeline.digest import digest
+from pipeline.digest import seed_from
 from pipeline.engine import Engine, Row, generate, log_likelihoods
 from pipeline.evaluation.conditions import Condition
 from pipeline.evaluation.items import LETTERS, ChoiceItem
 from pipeline.evaluation.letters import chosen_option
 from pipeline.judges.coherence import repetition
 from pipeline.progress import Progress, silent
-from pipeline.reasoning import CLOSE, opens_thinking
+from pipeline.reasoning import CLOSE
 
 TOO_LONG, CUT_OFF, LOOPS, NO_CHOICE = "prompt too long", "cut off while thinking", "repeats itself", "no clear choice"
 MAX_REPETITION = 0.5
@@ -55,7 +55,7 @@ def by_scores(
         if (text, system) not in known:
             tokens = engine.encode_question(text, system)
             # Left open, the scores would be taken inside a reasoning model's thinking.
-            closing = f"\n{CLOSE}\n\n" if opens_thinking(engine.decode(tokens[-8:])) else ""
+            closing = f"\n{CLOSE}\n\n" if engine.ends_in_thinking(tokens) else ""
             known[text, system] = tokens + engine.tokenizer(closing, add_special_tokens=False)["input_ids"]
         return known[text, system]
 
@@ -101,7 +101,7 @@ def by_generation(
         prompt = engine.encode_question(item.asked(item.orders[0], "generation"), condition.system)
         if len(prompt) + decoding.max_new_tokens <= engine.context:
             # One seed for an item under every condition, so that its replies differ by the condition alone.
-            rows[number] = Row(prompt, condition.steers, int(digest([decoding.seed, item.stem])[:15], 16))
+            rows[number] = Row(prompt, condition.steers, seed_from([decoding.seed, item.stem]))
     replies = generate(engine, list(rows.values()), decoding.max_new_tokens, decoding.temperature, progress)
 
     answers, readable = [Answer(invalid=TOO_LONG)] * len(cases), {}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pipeline.digest import digest
+from pipeline.digest import seed_from
 from pipeline.engine import Engine, Row, generate
 from pipeline.llm.calls import Completion, Decoding, Keep
 from pipeline.progress import Progress, part, silent
@@ -21,10 +21,7 @@ class LocalLlm:
         return self.engine.provenance
 
     def complete(self, prompts: Sequence[str], decoding: Decoding, keep: Keep, progress: Progress = silent) -> None:
-        rows = [
-            Row(self.engine.encode_question(prompt), seed=int(digest([decoding.seed, prompt])[:15], 16))
-            for prompt in prompts
-        ]
+        rows = [Row(self.engine.encode_question(prompt), seed=seed_from([decoding.seed, prompt])) for prompt in prompts]
         self.engine.check_lengths([row.prompt for row in rows], decoding.max_tokens)
         for first in range(0, len(rows), BATCH):
             batch = rows[first : first + BATCH]
