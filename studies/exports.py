@@ -9,6 +9,7 @@ from studies.corpus import exports as corpus
 from studies.evaluation import exports as evaluation
 from studies.features import exports as features
 from studies.llm import exports as llm
+from studies.personas import exports as personas
 from studies.profiles import exports as profiles
 
 DATASETS: dict[str, Callable[[Study], Rows]] = {
@@ -22,4 +23,5 @@ DATASETS: dict[str, Callable[[Study], Rows]] = {
     **llm.DATASETS,
     **profiles.DATASETS,
     **evaluation.DATASETS,
+    **personas.DATASETS,
 }

@@ -1,11 +1,15 @@
 from django.urls import include, path
 
 from studies import downloads, home, reviews
+from studies.api import urls as api
 from studies.corpus import views as corpus
 from studies.evaluation import urls as evaluation
 from studies.features import views as features
+from studies.imports import urls as imports
 from studies.llm import urls as llm
+from studies.personas import urls as personas
 from studies.profiles import urls as profiles
+from studies.releases import urls as releases
 
 pages = [
     path("", home.study_home, name="study"),
@@ -23,10 +27,18 @@ pages = [
     *llm.pages,
     *profiles.pages,
     *evaluation.pages,
+    *personas.pages,
+    *imports.pages,
+    *releases.pages,
+]
+routes = [
+    path("exports/<slug:name>.<slug:format_name>", downloads.export_route, name="export-route"),
+    *personas.routes,
+    *imports.routes,
+    *releases.routes,
+    *api.routes,
 ]
 urlpatterns = [
     path("studies/<slug:slug>/", include(pages)),
-    path(
-        "api/v1/studies/<slug:slug>/exports/<slug:name>.<slug:format_name>", downloads.export_route, name="export-route"
-    ),
+    path("api/v1/studies/<slug:slug>/", include(routes)),
 ]

@@ -2,6 +2,13 @@ from studies.imports.benchmarks import PortraitImporter, SocialEvalImporter, Tra
 from studies.imports.corpus import PairImporter, QuestionImporter, SituationImporter
 from studies.imports.loading import Importer
 from studies.imports.paraphrases import ParaphraseImporter
+from studies.imports.personas import (
+    BstQuestionImporter,
+    InventoryImporter,
+    PersonaImporter,
+    ProbeImporter,
+    TurnImporter,
+)
 from studies.imports.traits import TraitImporter
 
 KINDS: dict[str, type[Importer]] = {
@@ -14,4 +21,9 @@ KINDS: dict[str, type[Importer]] = {
     "trait": TraitTestImporter,
     "trait_development": TraitDevelopmentImporter,
     "socialeval": SocialEvalImporter,
+    "personas": PersonaImporter,
+    "probes": ProbeImporter,
+    "bst_questions": BstQuestionImporter,
+    "inventory": InventoryImporter,
+    "turns": TurnImporter,
 }

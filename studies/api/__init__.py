@@ -1,0 +1,1 @@
+"""The REST routes over a study's records."""

@@ -1,0 +1,1 @@
+"""The persona manifold: its data, results and pages."""

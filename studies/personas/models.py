@@ -1,0 +1,1 @@
+from studies.personas import material  # noqa: F401

@@ -1,0 +1,1 @@
+"""Named, frozen copies of a study's datasets."""
