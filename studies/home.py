@@ -69,7 +69,7 @@ def _sections(study: Study, latest: dict[str, Run], has_pairs: bool) -> list[dic
     for title, members in groupby(found, lambda each: each.stage.section):
         steps, others = [], []
         for each in members:
-            needed = drawn[each.stage.makes] is each and not (title == CORPUS and has_pairs)
+            needed = drawn[each.stage.makes] is each and not (each.stage.optional or (title == CORPUS and has_pairs))
             run = latest.get(each.stage.name)
             if each.run or needed or (run and run.state != State.DONE):
                 steps.append({"standing": each, "latest": run, "status": _status(each, evidence)})

@@ -62,6 +62,8 @@ class Stage(ABC, Generic[P]):
     """The name of the URL that shows a run's results. It takes the study's slug, and `?run=`."""
     lasting: ClassVar[tuple[str, ...]] = ()
     """Those of its `hashes` that tell runs apart, but whose change leaves a result good to use."""
+    optional: ClassVar[bool] = False
+    """The study's page lists it, and draws it in the chain only once it has run."""
     queue: ClassVar[str] = "gpu"
     version: ClassVar[int] = 1
     """Raise it when a change to the stage changes its results, so that older runs are not reused."""

@@ -4,6 +4,7 @@ The model sees one long row of tokens with their positions. Everything but atten
 so only the layouts here need to know which tokens belong together.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -67,6 +68,12 @@ class RowCache:
             self.layers[layer] = [t.new_zeros(self.slots, t.shape[1], self.capacity, t.shape[2]) for t in (key, value)]
         return self.layers[layer]
 
+    def reserve(self, capacity: int) -> None:
+        if capacity > self.capacity:
+            for buffers in self.layers.values():
+                buffers[:] = [nn.functional.pad(each, (0, 0, 0, capacity - self.capacity)) for each in buffers]
+            self.capacity = capacity
+
     def move(self, sources: Tensor, targets: Tensor) -> None:
         for buffers in self.layers.values():
             for buffer in buffers:
@@ -119,6 +126,28 @@ class StepLayout:
         keys[self.slots, :, self.positions] = key
         values[self.slots, :, self.positions] = value
         return self.attention(query[:, None], keys, values, options)
+
+
+class RunLayout:
+    """A run of new tokens for each of some neighbouring rows of a cache. A span is the positions of a row's run."""
+
+    def __init__(self, engine: Engine, cache: RowCache, first_slot: int, spans: Sequence[tuple[int, int]]) -> None:
+        starts, ends = np.array(spans).T[:, :, None]
+        grid = starts + np.arange((ends - starts).max())  # [rows, longest run]
+        real, grid = grid < ends, np.minimum(grid, ends - 1)
+        self.cache, self.slots, self.length = cache, slice(first_slot, first_slot + len(spans)), int(ends.max())
+        self.rows, self.positions = engine.tensor(np.nonzero(real)[0]), engine.tensor(grid[real])
+        self.queries, self.real = (
+            engine.tensor(real.cumsum().reshape(real.shape) - 1),
+            engine.tensor(np.flatnonzero(real)),
+        )
+        self.attention = CausalRows(engine.tensor(grid), self.length)
+
+    def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, options: Options) -> Tensor:
+        keys, values = (buffer[self.slots, :, : self.length] for buffer in self.cache.buffers(layer, key, value))
+        keys[self.rows, :, self.positions] = key
+        values[self.rows, :, self.positions] = value
+        return self.attention(_take(query, self.queries), keys, values, options).index_select(0, self.real)
 
 
 def _take(states: Tensor, nodes: Tensor) -> Tensor:

@@ -1,5 +1,7 @@
 """Chat templates, and the tokenizers that they go through."""
 
+from collections.abc import Sequence
+from itertools import cycle
 from typing import Any
 
 from jinja2 import TemplateError
@@ -27,16 +29,17 @@ def load_tokenizer(name: str, revision: str) -> Any:
     )
 
 
-def chat_prompt(tokenizer: Any, question: str, system: str = "") -> str:
-    """Where the template refuses or drops a system turn, the system text opens the user's turn."""
+def chat_prompt(tokenizer: Any, turns: Sequence[str], system: str = "") -> str:
+    """The user and the assistant take turns. Where the template refuses or drops a system turn, the system text opens
+    the user's first."""
 
-    def render(**turns: str) -> str:
-        messages = [{"role": role, "content": content} for role, content in turns.items()]
-        return str(tokenizer.apply_chat_template(messages, add_generation_prompt=True, tokenize=False))
+    def render(opening: list[dict[str, str]], turns: Sequence[str]) -> str:
+        said = [{"role": role, "content": text} for role, text in zip(cycle(("user", "assistant")), turns)]
+        return str(tokenizer.apply_chat_template(opening + said, add_generation_prompt=True, tokenize=False))
 
     try:
-        if system and system.strip() in (text := render(system=system, user=question)):
+        if system and system.strip() in (text := render([{"role": "system", "content": system}], turns)):
             return text
     except TemplateError:
         pass
-    return render(user=f"{system}\n\n{question}" if system else question)
+    return render([], [f"{system}\n\n{turns[0]}" if system else turns[0], *turns[1:]])

@@ -37,13 +37,13 @@ def adding(engine: Engine, addends: Mapping[int, Callable[[], Tensor]]) -> Itera
 
 
 @contextmanager
-def keeping(engine: Engine, layers: Collection[int]) -> Iterator[dict[int, Tensor]]:
-    """Collects the outputs of blocks, and ends the pass after the deepest."""
+def keeping(engine: Engine, layers: Collection[int], *, stop: bool = True) -> Iterator[dict[int, Tensor]]:
+    """Collects the outputs of blocks. With `stop`, it ends the pass after the deepest."""
     kept: dict[int, Tensor] = {}
 
     def keep(layer: int, hidden: Tensor) -> Tensor:
         kept[layer] = hidden.flatten(0, 1)
-        if layer == max(layers):
+        if stop and layer == max(layers):
             raise _DeepEnough
         return hidden
 

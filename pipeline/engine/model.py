@@ -69,10 +69,13 @@ class Engine:
         return [tokens for chunk in chunks for tokens in self.tokenizer(chunk, **options)["input_ids"]]
 
     def encode_question(self, question: str, system: str = "") -> list[int]:
-        """A user's turn, ready for the reply. A model with no chat template gets the bare text."""
+        return self.encode_chat([question], system)
+
+    def encode_chat(self, turns: Sequence[str], system: str = "") -> list[int]:
+        """Turns that begin and end with the user's, ready for the reply. With no chat template, the bare text."""
         if not self.tokenizer.chat_template:
-            return self.encode([f"{system}\n\n{question}\n".lstrip()])[0]
-        text = chat_prompt(self.tokenizer, question, system)
+            return self.encode([("\n\n".join([system, *turns]) + "\n").lstrip()])[0]
+        text = chat_prompt(self.tokenizer, turns, system)
         return list(self.tokenizer(text, add_special_tokens=False)["input_ids"])  # the template holds its own BOS
 
     def decode(self, tokens: Sequence[int]) -> str:

@@ -28,7 +28,8 @@ def prefill(engine: Engine, rows: Sequence[Row], cache: RowCache) -> Tensor:
     outputs = []
 
     def read(batch: np.ndarray, tree: TokenTree, logits_at: Callable[[np.ndarray], Tensor]) -> None:
-        outputs.append(logits_at(tree.paths[:, -1].copy()))
+        ends, which = np.unique(tree.paths[:, -1], return_inverse=True)
+        outputs.append(logits_at(ends)[engine.tensor(which)])
         order.extend(batch)
 
     run_prompts(engine, rows, read, cache)

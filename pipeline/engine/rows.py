@@ -1,7 +1,7 @@
 """What goes into generation and what comes out."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
@@ -31,6 +31,12 @@ class Row:
     prompt: Sequence[int]
     steers: Sequence[Steer] = ()
     seed: int = 0
+    stem: int = 0
+    """How many of its first tokens other rows have too. However long they are, they are then run once for all."""
+
+    def going_on(self, prompt: Sequence[int]) -> "Row":
+        """Another prompt, steered from the same positions as this one."""
+        return Row(prompt, [replace(steer, start=at) for steer, at in self.active()])
 
     def active(self) -> list[tuple[Steer, int]]:
         """The steers that change something, each with its first position."""
@@ -49,6 +55,8 @@ class Reply:
     ended: bool  # False when the token limit cut it off
     thinking: str = ""
     cut_in_thinking: bool = False  # then it has no answer, and is invalid
+    pooled: np.ndarray | None = field(default=None, compare=False)
+    """[2, layers, width]: the states of its last token, and their mean over its tokens. An empty reply has none."""
 
 
 def check_rows(engine: Engine, rows: Sequence[Row], new_tokens: int = 0) -> None:

@@ -19,6 +19,7 @@ class Draft:
     tokens: list[int] = field(default_factory=list)
     ended: bool = False
     done: bool = False
+    pooled: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,10 @@ class Sampler:
     max_new_tokens: int
     temperature: float
     end_tokens: frozenset[int]
+
+    def __post_init__(self) -> None:
+        if self.max_new_tokens < 1 or self.temperature < 0:
+            raise TriadError("A reply needs at least one token, and the temperature can't be negative.")
 
     def extend(self, drafts: Sequence[Draft], logits: Tensor) -> list[int]:
         """Gives each unfinished draft its next token, and returns the picks."""

@@ -1,7 +1,6 @@
 """Scores given continuations of steered prompts. A prompt is run once for all its continuations."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -23,10 +22,7 @@ def log_likelihoods(
     """For each row, the log-probability that its prompt goes on with its continuation: the sum over those tokens."""
     engine.check_lengths([*(row.prompt for row in rows), *continuations])
     # The last token predicts nothing that is scored. A steer's start is fixed before the prompt grows.
-    fed = [
-        Row([*row.prompt, *more[:-1]], [replace(steer, start=at) for steer, at in row.active()])
-        for row, more in zip(rows, continuations, strict=True)
-    ]
+    fed = [row.going_on([*row.prompt, *more[:-1]]) for row, more in zip(rows, continuations, strict=True)]
     check_rows(engine, fed)
     totals, sequences = np.zeros(len(rows)), [row.prompt for row in fed]
     order, done = tree_order(sequences), 0

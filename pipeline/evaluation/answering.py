@@ -19,6 +19,7 @@ from pipeline.reasoning import CLOSE
 TOO_LONG, CUT_OFF, LOOPS, NO_CHOICE = "prompt too long", "cut off while thinking", "repeats itself", "no clear choice"
 MAX_REPETITION = 0.5
 
+Scoring = Literal["likelihood", "letters"]
 Case = tuple[ChoiceItem, Condition]
 Extractor = Callable[[Sequence[tuple[str, Sequence[str], str]]], list[int | None]]
 """For each question, its options as shown and a reply: the position of the chosen option, or None."""
@@ -41,13 +42,13 @@ class Decoding:
     extractor: Extractor = field(default=lambda cases: [chosen_option(reply, options) for _, options, reply in cases])
 
 
-def by_scores(
-    engine: Engine, cases: Sequence[Case], mode: Literal["likelihood", "letters"], progress: Progress = silent
-) -> list[Answer]:
+def option_scores(
+    engine: Engine, cases: Sequence[Case], mode: Scoring, progress: Progress = silent
+) -> list[np.ndarray | None]:
     """With "likelihood", an option scores the mean log-probability of its own text as the reply to the bare stem.
 
     "letters" is TRAIT's official scoring: the next-token probabilities of the labels are renormalised within each
-    order and averaged over the orders. Either way the best single option wins, and a tie goes to the first.
+    order and averaged over the orders. A case that is too long for the model has no scores.
     """
     known: dict[tuple[str, str], list[int]] = {}
 
@@ -79,17 +80,26 @@ def by_scores(
     ]
     totals = iter(log_likelihoods(engine, rows, [more for wanted in requests for _, more in wanted], progress))
 
-    answers = []
+    found: list[np.ndarray | None] = []
     for (item, _), wanted in zip(cases, requests, strict=True):
-        if not wanted:
-            answers.append(Answer(invalid=TOO_LONG))
-            continue
         scores = np.array([next(totals) / (len(more) if mode == "likelihood" else 1) for _, more in wanted])
-        if mode == "letters":
+        if wanted and mode == "letters":
             scores = softmax(scores.reshape(len(item.orders), -1), axis=1).mean(0)
+        found.append(scores if wanted else None)
+    return found
+
+
+def by_scores(engine: Engine, cases: Sequence[Case], mode: Scoring, progress: Progress = silent) -> list[Answer]:
+    """The best single option wins, and a tie goes to the first."""
+
+    def answer(item: ChoiceItem, scores: np.ndarray) -> Answer:
         choice, margin = int(scores.argmax()), scores[: item.targets].mean() - scores[item.targets :].mean()
-        answers.append(Answer(choice, choice < item.targets, float(margin)))
-    return answers
+        return Answer(choice, choice < item.targets, float(margin))
+
+    return [
+        Answer(invalid=TOO_LONG) if scores is None else answer(item, scores)
+        for (item, _), scores in zip(cases, option_scores(engine, cases, mode, progress), strict=True)
+    ]
 
 
 def by_generation(
