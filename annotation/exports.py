@@ -1,15 +1,23 @@
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Any
 
 from django.db.models import F
 
+from accounts.datasets import dataset
 from accounts.models import Study
 from annotation.models import Seat, Vote
 from annotation.reports.report import pseudonym
 
 
+@dataset(
+    "A vote ever cast. `current` marks a reviewer's latest on an item, in each phase.",
+    id=int, phase=str, label=str, reason=str, comment=str, seconds=float, supersedes=int, carried_from=int,
+    created_at=datetime, round=int, task=str, item=int, content_hash=str, title=str, trait=str, system_label=str,
+    gold_label=str, outcome=str, outcome_source=str, reviewer=str, sides_swapped=bool, guideline_version=int,
+    seated=bool, current=bool,
+)  # fmt: skip
 def vote_rows(study: Study) -> Iterator[dict[str, Any]]:
-    """Every vote ever cast, under pseudonyms. `current` marks each reviewer's latest on an item, in each phase."""
     through_item = {
         "item": "id",
         "content_hash": "content_id",

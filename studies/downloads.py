@@ -15,7 +15,7 @@ from studies.exports import DATASETS
 def _dataset(study: Study, name: str, format: str) -> HttpResponseBase:
     if name not in DATASETS:
         raise Http404(f"There is no such dataset. Choose among {', '.join(DATASETS)}.")
-    return download(DATASETS[name](study), f"{study.slug}-{name}", format)
+    return download(DATASETS[name](study), f"{study.slug}-{name}", format, DATASETS[name].columns)
 
 
 @study_view(READERS)

@@ -1,10 +1,7 @@
 """The datasets that leave a study. Each yields rows; `pipeline.streams` writes the formats."""
 
-from collections.abc import Callable
-
-from accounts.models import Study
+from accounts.datasets import Dataset
 from annotation.exports import vote_rows
-from pipeline.streams import Rows
 from studies.corpus import exports as corpus
 from studies.evaluation import exports as evaluation
 from studies.features import exports as features
@@ -12,13 +9,9 @@ from studies.llm import exports as llm
 from studies.personas import exports as personas
 from studies.profiles import exports as profiles
 
-DATASETS: dict[str, Callable[[Study], Rows]] = {
-    "traits": corpus.traits,
-    "situations": corpus.situations,
-    "pairs": corpus.pairs,
-    "questions": corpus.questions,
-    "features": features.features,
-    "families": features.families,
+DATASETS: dict[str, Dataset] = {
+    **corpus.DATASETS,
+    **features.DATASETS,
     "votes": vote_rows,
     **llm.DATASETS,
     **profiles.DATASETS,

@@ -1,8 +1,9 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from accounts.datasets import dataset
 from accounts.models import Study
-from pipeline.streams import Rows
+from pipeline.streams import JSON, Rows
 from studies.corpus.gate import in_use
 from studies.evaluation.models import AbilityItem, TraitItem
 from studies.evaluation.status import statuses
@@ -10,8 +11,16 @@ from workers.current import current_runs
 
 Row = dict[str, Any]
 PRODUCTS = ("situation results", "behaviour results")
+ESTIMATE = {"value": float, "low": float, "high": float}
+TESTED = ESTIMATE | {"p": float, "q": float}
+TABLE = {"trait": str, "scoring": str, "items": int, "run": int, "status": str}
 
 
+@dataset(
+    "A test or development item, in TRAIT's layout.",
+    id=int, personality=str, split=str, statement=str, question=str, response_high1=str, response_high2=str,
+    response_low1=str, response_low2=str, source=str,
+)  # fmt: skip
 def trait_items(study: Study) -> Iterator[Row]:
     for item in in_use(TraitItem, study).select_related("trait").iterator(2000):
         options = {
@@ -21,6 +30,10 @@ def trait_items(study: Study) -> Iterator[Row]:
         yield about | {"question": item.stem, **options, "source": item.source}
 
 
+@dataset(
+    "A social scene with one right option.",
+    id=int, language=str, abilities=[str], unknown_labels=[str], scene=JSON, source=str,
+)  # fmt: skip
 def ability_items(study: Study) -> Rows:
     return (
         in_use(AbilityItem, study)
@@ -43,6 +56,23 @@ def _scores(product: str) -> Callable[[Study], Rows]:
     return rows
 
 
+situation = dataset(
+    "A trait's score under one method and alpha, with 95% intervals.",
+    **TABLE, method=str, alpha=float, valid_rate=float, invalid=JSON,
+    **dict.fromkeys(("score", "score_change", "margin", "margin_change"), ESTIMATE),
+)(_scores(PRODUCTS[0]))  # fmt: skip
+behaviour = dataset(
+    "The accuracy on one ability as a trait is steered down and up, with 95% intervals.",
+    **TABLE, ability=str, valid_rate=dict.fromkeys(("low", "baseline", "high"), float),
+    low=ESTIMATE, baseline=ESTIMATE, high=ESTIMATE, low_change=TESTED, high_change=TESTED,
+)(_scores(PRODUCTS[1]))  # fmt: skip
+
+
+@dataset(
+    "The model's answer to one item under one condition. `choice` counts from 0, high or right options first.",
+    run=int, stage=str, status=str, trait=str, item=int, scoring=str, method=str, alpha=float, choice=int, hit=bool,
+    margin=float, reply=str, invalid=str,
+)  # fmt: skip
 def responses(study: Study) -> Iterator[Row]:
     columns = ("trait", "item", "scoring", "method", "alpha", "choice", "hit", "margin", "reply", "invalid")
     for run in filter(None, map(current_runs(study).get, PRODUCTS)):
@@ -51,10 +81,10 @@ def responses(study: Study) -> Iterator[Row]:
             yield {"run": run.pk, "stage": run.stage, "status": status.get(row["trait"], ""), **row}
 
 
-DATASETS: dict[str, Callable[[Study], Rows]] = {
+DATASETS = {
     "trait_items": trait_items,
     "ability_items": ability_items,
-    "situation": _scores(PRODUCTS[0]),
-    "behaviour": _scores(PRODUCTS[1]),
+    "situation": situation,
+    "behaviour": behaviour,
     "responses": responses,
 }

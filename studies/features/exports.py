@@ -1,10 +1,14 @@
 from collections.abc import Iterator
 from typing import Any
 
+from accounts.datasets import dataset
 from accounts.models import Study
+from pipeline.streams import JSON
 from studies.features.audit import judge_label
 from studies.features.evidence import Evidence, Feature
 from studies.features.models import FamilyVerdict
+
+IDENTITY = {"trait": str, "sae": str, "layer": int, "index": int, "orientation": int, "status": str}
 
 
 def _identity(feature: Feature) -> dict[str, Any]:
@@ -19,6 +23,12 @@ def _identity(feature: Feature) -> dict[str, Any]:
     }
 
 
+@dataset(
+    "A candidate feature. `label` is the experts' word, else the judge's.",
+    id=int, **IDENTITY, model=str, revision=str, rank=int, pairs=int, high=int, low=int, p=float, q=float, phi=float,
+    named=bool, passes=bool, phi_source=str, facets=JSON, families=int, shifting_families=int, judge_label=str,
+    label=str, label_source=str, content_hash=str, runs=JSON,
+)  # fmt: skip
 def features(study: Study) -> Iterator[dict[str, Any]]:
     evidence = Evidence(study)
     runs = {product: run.pk for product, run in evidence.runs.items()}
@@ -47,6 +57,11 @@ def features(study: Study) -> Iterator[dict[str, Any]]:
         }
 
 
+@dataset(
+    "The model's replies to one question as a feature's alpha rises, and what the judge, a model, made of them.",
+    id=int, feature=int, **IDENTITY, facet=str, question=str, alphas=[float], replies=[str], ended=[bool],
+    judge={"finding": str, "direction": int, "reason": str},
+)  # fmt: skip
 def families(study: Study) -> Iterator[dict[str, Any]]:
     evidence = Evidence(study)
     identities = {feature.candidate.pk: _identity(feature) for feature in evidence.features()}
@@ -66,3 +81,6 @@ def families(study: Study) -> Iterator[dict[str, Any]]:
             "ended": [reply["ended"] for reply in replies],
             "judge": verdicts.get(key),
         }
+
+
+DATASETS = {"features": features, "families": families}

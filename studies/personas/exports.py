@@ -1,6 +1,3 @@
-from collections.abc import Callable
+from accounts.datasets import Dataset
 
-from accounts.models import Study
-from pipeline.streams import Rows
-
-DATASETS: dict[str, Callable[[Study], Rows]] = {}
+DATASETS: dict[str, Dataset] = {}

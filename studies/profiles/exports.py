@@ -1,12 +1,19 @@
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
+from accounts.datasets import dataset
 from accounts.models import Study
-from pipeline.streams import Rows
+from pipeline.streams import JSON
 from studies.profiles.evidence import evidence_of, with_status
 from workers.current import current_runs
 
 
+@dataset(
+    "A characterised feature: the tokens where it fires most, and its counts on paraphrased pairs.",
+    feature=int, trait=str, sae=str, layer=int, index=int, rank=int, named=bool, pairs=int, high=int, low=int,
+    passes=bool, paraphrased_pairs=int, paraphrased_high=int, paraphrased_low=int, paraphrased_q=float,
+    paraphrased_holds=bool, peak=float, top_tokens=JSON, examples=JSON, status=str, run=int,
+)  # fmt: skip
 def profiles(study: Study) -> Iterator[dict[str, Any]]:
     run = current_runs(study).get("profiles")
     for profile, status in with_status(evidence_of(run)) if run else ():
@@ -27,4 +34,4 @@ def profiles(study: Study) -> Iterator[dict[str, Any]]:
         }
 
 
-DATASETS: dict[str, Callable[[Study], Rows]] = {"profiles": profiles}
+DATASETS = {"profiles": profiles}

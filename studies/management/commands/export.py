@@ -22,20 +22,19 @@ class Command(TriadCommand):
         parser.add_argument("--out", type=Path)
 
     def handle(self, *, dataset: str, study: str, format: str | None, out: Path | None, **options: Any) -> None:
-        write, _ = FORMATS.get(format or (out.suffix[1:].lower() if out else ""), FORMATS["jsonl"])
-        chunks = write(DATASETS[dataset](find_study(study)))
+        chosen = FORMATS.get(format or (out.suffix[1:].lower() if out else ""), FORMATS["jsonl"])
+        chunks = chosen.write(DATASETS[dataset](find_study(study)), DATASETS[dataset].columns)
         if out is None:
             try:
-                for chunk in chunks:
-                    self.stdout.write(chunk, ending="")
-                self.stdout.flush()
+                sys.stdout.buffer.writelines(chunks)
+                sys.stdout.flush()
             except BrokenPipeError:  # as with `| head`
                 os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return
         # Written aside and then renamed, so that a failure never leaves half a file.
         partial = out.parent / f".{out.name}.{os.getpid()}"
         try:
-            with partial.open("w", encoding="utf-8", newline="") as file:
+            with partial.open("wb") as file:
                 file.writelines(chunks)
             partial.replace(out)
         except OSError as error:
