@@ -1,6 +1,9 @@
 from collections.abc import Callable
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils.cache import add_never_cache_headers
+
+from accounts.api.errors import MEANINGS, error_body
 
 Handler = Callable[[HttpRequest], HttpResponse]
 POLICY = "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
@@ -12,6 +15,26 @@ def content_security_policy(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
         response.headers.setdefault("Content-Security-Policy", POLICY)
+        return response
+
+    return middleware
+
+
+def api_responses(get_response: Handler) -> Handler:
+    """Gives the API's error shape to what Django answers by itself, such as an unknown address or a crash."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        if not request.path.startswith("/api/"):
+            return response
+        status = response.status_code
+        if status == 301:  # to the address with its last slash, where a client would arrive with GET and no body
+            response.status_code = 308
+        elif status >= 400 and not response.get("Content-Type", "").startswith("application/json"):
+            kept = {name: response[name] for name in ("Allow", "Retry-After") if name in response}
+            body = error_body(MEANINGS.get(status, response.reason_phrase))
+            response = JsonResponse(body, status=status, headers=kept)
+        add_never_cache_headers(response)
         return response
 
     return middleware

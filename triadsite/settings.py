@@ -56,11 +56,14 @@ INSTALLED_APPS = [
     "axes",
     "django_htmx",
     "rest_framework",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "triadsite.middleware.content_security_policy",
+    "triadsite.middleware.api_responses",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -110,9 +113,26 @@ REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["accounts.api.BearerAuthentication"],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
-    "EXCEPTION_HANDLER": "accounts.api.error_response",
+    "DEFAULT_PARSER_CLASSES": ["accounts.api.reading.BoundedJsonParser"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "accounts.api.reading.AlwaysJson",
+    "DEFAULT_THROTTLE_CLASSES": ["accounts.api.TokenThrottle"],
+    "DEFAULT_METADATA_CLASS": None,
+    "DEFAULT_SCHEMA_CLASS": "accounts.api.schema.Schema",
+    "EXCEPTION_HANDLER": "accounts.api.errors.error_response",
     "URL_FORMAT_OVERRIDE": None,
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Triad",
+    "DESCRIPTION": "What the pages do for admins and analysts. Make a token on your account page.",
+    "VERSION": "1",
+    "OAS_VERSION": "3.1.0",  # whose schemas are those that pydantic writes
+    "COMPONENT_SPLIT_REQUEST": True,  # so that an upload is described as a file, and not as its URL
+    "ENUM_GENERATE_CHOICE_DESCRIPTION": False,
+    "PREPROCESSING_HOOKS": ["accounts.api.schema.spell_out_names"],
+    "POSTPROCESSING_HOOKS": [
+        "drf_spectacular.hooks.postprocess_schema_enum_id_removal",
+        "accounts.api.schema.add_errors",
+    ],
 }
 
 LOGGING = {
