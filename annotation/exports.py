@@ -1,23 +1,49 @@
+"""Votes and the items that they were cast on, and who may take them out."""
+
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
+from django.core.exceptions import PermissionDenied
 from django.db.models import F
 
 from accounts.datasets import dataset
-from accounts.models import Study
-from annotation.models import Seat, Vote
+from accounts.models import Study, User
+from annotation.models import Item, Seat, Status, Vote
 from annotation.reports.report import pseudonym
+from annotation.rounds import rounds_of
+from pipeline.streams import JSON, Rows
+
+Row = dict[str, Any]
+
+
+def refuse_reviewer(study: Study, user: User) -> None:
+    """Whoever has had a seat in an open round stays blind to it, whatever their role is now.
+
+    Every export is refused, not only votes: outcomes show in labels and statuses, and the system's answers in the rest.
+    """
+    for round in rounds_of(study).filter(closed_at=None):
+        if round.assignments.filter(reviewer=user).exists():
+            raise PermissionDenied(
+                f"You have reviewed in “{round}”, which is blind and still open. "
+                "Exports and releases are yours once an admin closes it."
+            )
+
+
+def with_names(rows: Rows) -> Rows:
+    """Usernames in place of the pseudonyms in `reviewer`."""
+    names = {pseudonym(key): name for key, name in User.objects.values_list("pk", "username")}
+    return ({**row, "reviewer": names.get(row["reviewer"], row["reviewer"])} for row in rows)
 
 
 @dataset(
-    "A vote ever cast. `current` marks a reviewer's latest on an item, in each phase.",
+    "A vote ever cast by a person. `current` marks a reviewer's latest on an item, in each phase.",
     id=int, phase=str, label=str, reason=str, comment=str, seconds=float, supersedes=int, carried_from=int,
     created_at=datetime, round=int, task=str, item=int, content_hash=str, title=str, trait=str, system_label=str,
-    gold_label=str, outcome=str, outcome_source=str, reviewer=str, sides_swapped=bool, guideline_version=int,
-    seated=bool, current=bool,
+    gold_label=str, outcome=str, outcome_source=str, status=str, reviewer=str, sides_swapped=bool,
+    guideline_version=int, seated=bool, current=bool,
 )  # fmt: skip
-def vote_rows(study: Study) -> Iterator[dict[str, Any]]:
+def vote_rows(study: Study) -> Iterator[Row]:
     through_item = {
         "item": "id",
         "content_hash": "content_id",
@@ -27,6 +53,7 @@ def vote_rows(study: Study) -> Iterator[dict[str, Any]]:
         "gold_label": "gold_label",
         "outcome": "outcome",
         "outcome_source": "source",
+        "status": "status",
     }
     columns = {
         "round": F("assignment__round_id"),
@@ -46,3 +73,19 @@ def vote_rows(study: Study) -> Iterator[dict[str, Any]]:
             "seated": row["seated"] == Seat.VOTED,
             "current": not row["current"],
         }
+
+
+@dataset(
+    "An item of a review round: exactly what reviewers saw, and what their votes add up to.",
+    id=int, round=int, task=str, title=str, trait=str, system_label=str, gold_label=str, status=str, label=str,
+    label_source=str, content_hash=str, content=JSON,
+)  # fmt: skip
+def review_items(study: Study) -> Iterator[Row]:
+    fields = ("id", "round", "round__task_name", "title", "group", "system_label", "gold_label", "status", "outcome")
+    for round in rounds_of(study):
+        items = Item.objects.filter(round=round).exclude(status=Status.WITHDRAWN)
+        for values in items.values_list(*fields, "source", "content", "content__body").iterator(200):
+            yield dict(zip(review_items.columns, values, strict=True))
+
+
+DATASETS = {"votes": vote_rows, "review_items": review_items}

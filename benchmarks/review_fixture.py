@@ -1,6 +1,6 @@
 """Fills a new TRIAD_HOME for the review benchmark, in a process of its own. Its raters are simulated.
 
-python -m benchmarks.review_fixture ITEMS VOTED_ITEMS prints the paths of the pages to time, as JSON.
+python -m benchmarks.review_fixture ITEMS VOTED_ITEMS VOTES_EACH prints the paths of the pages to time, as JSON.
 """
 
 import json
@@ -39,8 +39,8 @@ def drafts(size: int) -> Iterator[Draft]:
 
 
 @transaction.atomic
-def simulate_votes(round: Round, raters: list[User]) -> None:
-    """Three of the raters vote on each item. Each gives its true label 70% of the time, and otherwise any."""
+def simulate_votes(round: Round, raters: list[User], votes_each: int) -> None:
+    """Some of the raters vote on each item. Each gives its true label 70% of the time, and otherwise any."""
     generator, now, items = random.Random(0), timezone.now(), round.items.select_related("content").iterator(CHUNK)
     outcomes: dict[tuple[str, str, str], list[int]] = {}
     while chunk := list(islice(items, CHUNK)):
@@ -48,19 +48,20 @@ def simulate_votes(round: Round, raters: list[User]) -> None:
         for item in chunk:
             labels = [choice.label for choice in round.task.choices(item.content.body, False)]
             truth, voted = generator.choice(labels), {"round": round, "item": item, "state": Seat.VOTED}
-            for slot, rater in enumerate(generator.sample(raters, round.task.seats)):
+            for slot, rater in enumerate(generator.sample(raters, votes_each)):
                 label = truth if generator.random() < 0.7 else generator.choice(labels)
                 seats.append(Assignment(reviewer=rater, slot=slot, blind_label=label, voted_at=now, **voted))
-            resolve(round.task, item, seats[-round.task.seats :])
+            resolve(round.task, item, seats[-votes_each:])
             outcomes.setdefault((item.status, item.outcome, item.source), []).append(item.pk)
         Assignment.objects.bulk_create(seats)
         cast = {"phase": Phase.BLIND, "seconds": 0, "guideline_id": round.guideline_id}
         Vote.objects.bulk_create(Vote(assignment=seat, label=seat.blind_label, **cast) for seat in seats)
+    free = round.task.seats - votes_each
     for (status, outcome, source), keys in outcomes.items():
-        Item.objects.filter(pk__in=keys).update(free=0, status=status, outcome=outcome, source=source)
+        Item.objects.filter(pk__in=keys).update(free=free, status=status, outcome=outcome, source=source)
 
 
-def main(size: int, voted: int) -> dict[str, str]:
+def main(size: int, voted: int, votes_each: int) -> dict[str, str]:
     migrate()
     study, done = ensure_study(slug="open"), ensure_study(slug="done")
     admin = member(done, ADMIN, Role.ADMIN, PASSWORD)
@@ -69,9 +70,10 @@ def main(size: int, voted: int) -> dict[str, str]:
     paths = {"login": reverse("login"), "review": reverse("review", args=[study.slug, round.pk])}
     if voted:
         round = open_round(study=done, task=FACET_LABELLING, drafts=drafts(voted), by=admin)
-        simulate_votes(round, [member(done, f"simulated-{number}", Role.REVIEWER) for number in range(RATERS)])
+        raters = [member(done, f"simulated-{number}", Role.REVIEWER) for number in range(RATERS)]
+        simulate_votes(round, raters, votes_each)
         paths |= {name: reverse(name, args=[done.slug, round.pk]) for name in ("round", "report", "report-reviewers")}
     return paths
 
 
-print(json.dumps(main(int(sys.argv[1]), int(sys.argv[2]))))
+print(json.dumps(main(*map(int, sys.argv[1:]))))

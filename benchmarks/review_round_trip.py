@@ -17,6 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from benchmarks.harness import PEERS, Result, peer_bin, timed
 from benchmarks.review_items import ADMIN, PASSWORD, RATERS, REVIEWER, situations
@@ -42,8 +43,8 @@ Trips = Iterator[object]
 """Each step makes one round trip, and yields what tells the new item from the others."""
 
 
-def fill(home: Path, items: int, voted_items: int) -> dict[str, str]:
-    command = [sys.executable, "-m", "benchmarks.review_fixture", str(items), str(voted_items)]
+def fill(home: Path, items: int, voted_items: int, votes_each: int = 3) -> dict[str, str]:
+    command = [sys.executable, "-m", "benchmarks.review_fixture", str(items), str(voted_items), str(votes_each)]
     paths: dict[str, str] = json.loads(subprocess.check_output(command, env=os.environ | triad_env(home), cwd=ROOT))
     return paths
 
@@ -64,26 +65,38 @@ def serving_peer(home: Path) -> contextlib.AbstractContextManager[Server]:
     return serving([peer_bin("label-studio") / "label-studio", "start", *options], QUIET_PEER | folders)
 
 
-def peer_trips(server: Server, items: int) -> Trips:
-    """With the project's defaults, and the calls of its “Label All Tasks” page, less one that fetches label links."""
+def peer_tasks(items: int) -> Iterator[dict[str, Any]]:
+    for each in situations(items):
+        yield {"situation": each["situation"], "choices": [{"value": facet["name"]} for facet in each["facets"]]}
+
+
+def peer_label(facet: str) -> list[dict[str, Any]]:
+    return [{"from_name": "facet", "to_name": "situation", "type": "choices", "value": {"choices": [facet]}}]
+
+
+def peer_visitor(server: Server) -> Visitor:
     # On a connection that is kept, its server stalls 40 ms a request on TCP's delayed ACK, which is not its own work.
     visitor = Visitor(server, keep_alive=False)
     visitor.log_in("/user/login/", email=REVIEWER, password=PASSWORD)
-    project = visitor.post_json("/api/projects/", {"title": "Facets", "label_config": PEER_FORM})["id"]
-    tasks = (
-        {"situation": each["situation"], "choices": [{"value": facet["name"]} for facet in each["facets"]]}
-        for each in situations(items)
-    )
-    imported = 0
+    return visitor
+
+
+def peer_project(visitor: Visitor, tasks: Iterator[dict[str, Any]]) -> int:
+    project: int = visitor.post_json("/api/projects/", {"title": "Facets", "label_config": PEER_FORM})["id"]
     while chunk := list(islice(tasks, IMPORT_CHUNK)):
-        imported += visitor.post_json(f"/api/projects/{project}/import", chunk)["task_count"]
-    if imported != items:
-        raise SystemExit(f"Label Studio took {imported} of {items} items, so the times can't be compared.")
+        if visitor.post_json(f"/api/projects/{project}/import", chunk)["task_count"] != len(chunk):
+            raise SystemExit("Label Studio did not take every item, so the times can't be compared.")
+    return project
+
+
+def peer_trips(server: Server, items: int) -> Trips:
+    """With the project's defaults, and the calls of its “Label All Tasks” page, less one that fetches label links."""
+    visitor = peer_visitor(server)
+    project = peer_project(visitor, peer_tasks(items))
     while True:
         task = visitor.post_json(f"/api/dm/actions?id=next_task&project={project}", {})
         yield task["id"]
-        value = {"choices": [task["data"]["choices"][0]["value"]]}
-        result = [{"from_name": "facet", "to_name": "situation", "type": "choices", "value": value}]
+        result = peer_label(task["data"]["choices"][0]["value"])
         visitor.post_json(f"/api/tasks/{task['id']}/annotations?project={project}", {"result": result, "lead_time": 1})
 
 

@@ -5,6 +5,7 @@ import http.client
 import json
 import os
 import re
+import shutil
 import socket
 import subprocess
 import sys
@@ -81,18 +82,28 @@ class Visitor:
         self.connection = http.client.HTTPConnection(HOST, server.port, timeout=START_SECONDS)
         self.cookies = SimpleCookie()
 
-    def request(self, method: str, path: str, body: str | None = None, headers: Mapping[str, str] | None = None) -> str:
+    @contextlib.contextmanager
+    def _response(
+        self, method: str, path: str, body: str | None = None, headers: Mapping[str, str] | None = None
+    ) -> Iterator[http.client.HTTPResponse]:
         cookies = "; ".join(f"{name}={each.value}" for name, each in self.cookies.items())
         self.connection.request(method, path, body and body.encode(), {"Cookie": cookies, **(headers or {})})
         response = self.connection.getresponse()
-        text = response.read().decode()
-        if not self.keep_alive:
-            self.connection.close()
         for cookie in response.headers.get_all("Set-Cookie", []):
             self.cookies.load(cookie)
         if response.status >= 400:
-            raise RuntimeError(f"{method} {path} gave {response.status}: {text[:500]}")
-        return text
+            raise RuntimeError(f"{method} {path} gave {response.status}: {response.read().decode()[:500]}")
+        yield response
+        if not self.keep_alive:
+            self.connection.close()
+
+    def request(self, method: str, path: str, body: str | None = None, headers: Mapping[str, str] | None = None) -> str:
+        with self._response(method, path, body, headers) as response:
+            return response.read().decode()
+
+    def save(self, path: str, file: Path) -> None:
+        with self._response("GET", path) as response, file.open("wb") as saved:
+            shutil.copyfileobj(response, saved)
 
     def get(self, path: str) -> str:
         return self.request("GET", path)

@@ -126,6 +126,12 @@ def parquet(rows: Rows, columns: Columns) -> Iterator[bytes]:
     yield spool.take()
 
 
+def _encoded(texts: Iterator[str]) -> Iterator[bytes]:
+    """A generator, so that closing an abandoned download lets go of its database cursor."""
+    for text in texts:
+        yield text.encode()
+
+
 @dataclass(frozen=True)
 class Format:
     title: str
@@ -134,7 +140,7 @@ class Format:
 
 
 FORMATS = {
-    "jsonl": Format("JSON Lines", "application/x-ndjson", lambda rows, _: map(str.encode, json_lines(rows))),
-    "csv": Format("CSV", "text/csv", lambda rows, columns: map(str.encode, csv_text(rows, columns))),
+    "jsonl": Format("JSON Lines", "application/x-ndjson", lambda rows, _: _encoded(json_lines(rows))),
+    "csv": Format("CSV", "text/csv", lambda rows, columns: _encoded(csv_text(rows, columns))),
     "parquet": Format("Parquet", "application/vnd.apache.parquet", parquet),
 }

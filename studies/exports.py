@@ -1,7 +1,7 @@
 """The datasets that leave a study. Each yields rows; `pipeline.streams` writes the formats."""
 
 from accounts.datasets import Dataset
-from annotation.exports import vote_rows
+from annotation import exports as reviews
 from studies.corpus import exports as corpus
 from studies.evaluation import exports as evaluation
 from studies.features import exports as features
@@ -12,7 +12,7 @@ from studies.profiles import exports as profiles
 DATASETS: dict[str, Dataset] = {
     **corpus.DATASETS,
     **features.DATASETS,
-    "votes": vote_rows,
+    **reviews.DATASETS,
     **llm.DATASETS,
     **profiles.DATASETS,
     **evaluation.DATASETS,
