@@ -13,6 +13,8 @@ class Dataset:
     columns: Columns
     rows: Callable[[Study], Rows]
 
+    do_not_call_in_templates = True
+
     def __call__(self, study: Study) -> Rows:
         return self.rows(study)
 

@@ -35,9 +35,8 @@ def repeat(times: int) -> None:
                     f"{name} + {copy * STEP}" if field.primary_key or field.related_model in originals else name
                     for name, field in zip(names, fields, strict=True)
                 ]
-                cursor.execute(
-                    f"INSERT INTO {table} ({', '.join(names)}) SELECT {', '.join(values)} FROM {table} WHERE {condition}"
-                )
+                copies = f"SELECT {', '.join(values)} FROM {table} WHERE {condition}"
+                cursor.execute(f"INSERT INTO {table} ({', '.join(names)}) {copies}")
 
 
 repeat(int(sys.argv[1]))

@@ -19,7 +19,15 @@ from typing import Any
 
 from benchmarks.harness import PEERS, Result, timed
 from benchmarks.review_items import ADMIN, PASSWORD
-from benchmarks.review_round_trip import fill, our_trips, peer_label, peer_project, peer_tasks, peer_visitor, serving_peer
+from benchmarks.review_round_trip import (
+    fill,
+    our_trips,
+    peer_label,
+    peer_project,
+    peer_tasks,
+    peer_visitor,
+    serving_peer,
+)
 from benchmarks.web import ROOT, Server, Visitor, serving_triad, triad_env
 
 ITEMS, TIMES_AS_MANY, OPEN_ITEMS = 50_000, 10, 3000
@@ -37,16 +45,16 @@ def admin_of(server: Server, paths: dict[str, str]) -> Visitor:
     return visitor
 
 
-def seconds_to_save(visitor: Visitor, path: str, file: Path, repeats: int = 1) -> float:
-    return timed(partial(visitor.save, path, file), repeats)[0]
+def seconds_to_save(visitor: Visitor, path: str, file: Path) -> float:
+    return timed(partial(visitor.save, path, file), 1)[0]
 
 
-def peer_export(home: Path, labels: dict[str, str], file: Path) -> tuple[float, int]:
+def peer_export(home: Path, items: int, labels: dict[str, str], file: Path) -> tuple[float, int]:
     """Its time and its peak memory. It is restarted after the import, so that the peak is the export's own."""
     with serving_peer(home) as server:
         tasks = (
             {"data": task, "annotations": [{"result": peer_label(labels[task["situation"]])}]}
-            for task in peer_tasks(len(labels))
+            for task in peer_tasks(items)
         )
         project = peer_project(peer_visitor(server), tasks)
     with serving_peer(home) as server:
@@ -91,14 +99,16 @@ def run(items: int = ITEMS) -> list[Result]:
         paths = fill(home, OPEN_ITEMS, items, votes_each=1)
         server = stack.enter_context(serving_triad(triad_env(home)))
         admin = admin_of(server, paths)
-        ours_s = seconds_to_save(admin, f"{EXPORTS}votes.jsonl", file, 3)
+        details: dict[str, Any] = {"items": items, "ours_idle_mib": peak_mib(server)}
+        export = partial(seconds_to_save, admin, f"{EXPORTS}votes.jsonl", file)
+        first, details["ours_mib"] = export(), peak_mib(server)
+        ours_s = statistics.median([first, export(), export()])
         labels = {row["title"]: row["label"] for row in map(json.loads, file.read_bytes().splitlines())}
-        details = {"items": len(labels), "ours_mib": peak_mib(server)}
         for name in ("votes.csv", "votes.parquet", "review_items.jsonl"):
             details[f"{name.replace('.', '_')}_s"] = round(seconds_to_save(admin, EXPORTS + name, file), 2)
         stack.close()
 
-        peer_s, details["peer_mib"] = peer_export(peer_home, labels, file)
+        peer_s, details["peer_mib"] = peer_export(peer_home, items, labels, file)
         command = [sys.executable, "-m", "benchmarks.export_fixture", str(TIMES_AS_MANY)]
         subprocess.run(command, env=os.environ | triad_env(home), cwd=ROOT, check=True)
         details |= at_many_items(home, paths, file, items * TIMES_AS_MANY)

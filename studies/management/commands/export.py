@@ -1,5 +1,6 @@
 import os
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -8,37 +9,46 @@ from django.core.management.base import CommandParser
 from accounts.commands import TriadCommand
 from accounts.membership import find_study
 from pipeline.errors import TriadError
-from pipeline.streams import FORMATS
-from studies.exports import DATASETS
+from studies.exports import MEDIA_TYPES, NAMES, export, formats_of
+
+
+def save(content: Iterable[bytes], out: Path) -> None:
+    """Written aside and then renamed, so that a failure never leaves half a file."""
+    partial = out.parent / f".{out.name}.{os.getpid()}"
+    try:
+        with partial.open("wb") as file:
+            file.writelines(content)
+        partial.replace(out)
+    except OSError as error:
+        raise TriadError(f"{out} can't be written: {error.strerror}.") from error
+    finally:
+        if os.path.exists(partial):  # noqa: PTH110, as Path.exists raises on a name that is too long
+            partial.unlink()
 
 
 class Command(TriadCommand):
-    help = "Writes a dataset of a study to stdout or a file."
+    help = "Writes a dataset or the vectors of a study to stdout or a file."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("dataset", choices=DATASETS)
+        parser.add_argument("dataset", choices=NAMES)
         parser.add_argument("--study", required=True)
-        parser.add_argument("--format", choices=FORMATS, help="default: that of --out's ending, or jsonl")
+        parser.add_argument("--format", choices=MEDIA_TYPES, help="default: that of --out's ending, or jsonl")
         parser.add_argument("--out", type=Path)
+        parser.add_argument("--names", action="store_true", help="give reviewers' usernames, not their pseudonyms")
 
     def handle(self, *, dataset: str, study: str, format: str | None, out: Path | None, **options: Any) -> None:
-        chosen = FORMATS.get(format or (out.suffix[1:].lower() if out else ""), FORMATS["jsonl"])
-        chunks = chosen.write(DATASETS[dataset](find_study(study)), DATASETS[dataset].columns)
-        if out is None:
+        ending = out.suffix[1:].lower() if out else ""
+        if not format and ending in ("xlsx", "xls", "tsv"):
+            raise TriadError(f"Triad does not write {ending}. A spreadsheet opens a file that ends in .csv.")
+        format = format or (ending if ending in MEDIA_TYPES else formats_of(dataset)[0])
+        content = export(study=find_study(study), name=dataset, format=format, names=options["names"])
+        if out:
+            save(content, out)
+        elif format not in ("jsonl", "csv") and sys.stdout.isatty():
+            raise TriadError(f"A terminal can't show {format}. Add --out {dataset}.{format}.")
+        else:
             try:
-                sys.stdout.buffer.writelines(chunks)
+                sys.stdout.buffer.writelines(content)
                 sys.stdout.flush()
             except BrokenPipeError:  # as with `| head`
                 os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            return
-        # Written aside and then renamed, so that a failure never leaves half a file.
-        partial = out.parent / f".{out.name}.{os.getpid()}"
-        try:
-            with partial.open("wb") as file:
-                file.writelines(chunks)
-            partial.replace(out)
-        except OSError as error:
-            raise TriadError(f"{out} can't be written: {error.strerror}.") from error
-        finally:
-            if partial.exists():
-                partial.unlink()

@@ -1,0 +1,100 @@
+"""Steering vectors as safetensors files that plain transformers code can apply. They are made without torch."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from django.core.files.storage import default_storage
+
+from accounts.models import Study
+from pipeline.errors import TriadError
+from studies.features.evidence import Evidence
+from studies.features.models import SaeFile
+from workers.current import current_runs
+from workers.models import Run
+
+SAFETENSORS, MEDIA_TYPE = "safetensors", "application/octet-stream"
+SITE = "the output of decoder block `layer`, counted from 0"
+
+
+def setting_of(run: Run, scale: str) -> dict[str, str]:
+    """For the model that this run used."""
+    return {name: run.environment[name] for name in ("model", "revision", "dtype")} | {"site": SITE, "scale": scale}
+
+
+@dataclass(frozen=True)
+class Vectors:
+    setting: dict[str, str]
+    tensors: dict[str, np.ndarray]
+    about: Mapping[str, Mapping[str, Any]]  # by the tensor's name
+
+    def to_bytes(self) -> bytes:
+        return safetensors.numpy.save(self.tensors, self.setting | {"vectors": json.dumps(self.about)})
+
+
+@dataclass(frozen=True)
+class VectorFile:
+    about: str
+    read: Callable[[Study], Vectors | None]
+    needs: str  # what to do when there are none
+
+    def content(self, study: Study) -> bytes:
+        if (vectors := self.read(study)) is None:
+            raise TriadError(f"This study has no such vectors yet. {self.needs}")
+        return vectors.to_bytes()
+
+
+def _decoder_rows(sae: SaeFile, indices: Sequence[int]) -> Iterator[np.ndarray]:
+    """Only these rows are read, since an SAE can be a gigabyte and its storage need not be a folder."""
+    try:
+        with default_storage.open(sae.path) as file:
+            length = int.from_bytes(file.read(8), "little")
+            decoder = json.loads(file.read(length))["decoder"]
+            row_type = np.dtype(({"F32": "<f4"}[decoder["dtype"]], decoder["shape"][1]))
+            for index in indices:
+                file.seek(8 + length + decoder["data_offsets"][0] + index * row_type.itemsize)
+                yield np.frombuffer(file.read(row_type.itemsize), row_type)[0]
+    except FileNotFoundError as error:
+        raise TriadError(f"The SAE file {sae.path} is missing from TRIAD_HOME. Restore it from a backup.") from error
+
+
+def feature_vectors(study: Study) -> Vectors | None:
+    """phi x decoder direction (triad paper, eq. 6), turned toward the high pole, for each feature that was probed."""
+    evidence, selection = Evidence(study), current_runs(study).get("selection")
+    chosen = {each["candidate"] for each in selection.summary["features"]} if selection else set()
+    probed = sorted((each for each in evidence.features() if each.families), key=lambda each: each.candidate.sae_id)
+    tensors, about = {}, {}
+    for sae, group in groupby(probed, lambda each: each.candidate.sae):
+        features = list(group)
+        directions = list(_decoder_rows(sae, [each.candidate.index for each in features]))
+        for feature, direction in zip(features, directions, strict=True):
+            candidate, orientation = feature.candidate, feature.verdict.orientation if feature.verdict else None
+            name = f"{candidate.trait}:{sae.layer}:{candidate.index}"
+            tensors[name] = np.float32(candidate.phi * (orientation or 1)) * direction
+            about[name] = {
+                "feature": candidate.pk,
+                "trait": candidate.trait.name,
+                "sae": sae.digest,
+                "layer": sae.layer,
+                "index": candidate.index,
+                "phi": candidate.phi,
+                "norm": float(np.linalg.norm(tensors[name])),
+                "orientation": orientation,
+                "label": feature.label or None,
+                "label_source": feature.label_source or None,
+                "status": feature.status,
+                "chosen": candidate.pk in chosen,
+            }
+    scale = "Add alpha times the vector. At alpha = 1 the feature's activation changes by phi, its maximum."
+    return Vectors(setting_of(evidence.runs["candidates"], scale), tensors, about) if tensors else None
+
+
+VECTORS = {
+    "vectors": VectorFile(
+        "The steering vector of each feature that was probed.", feature_vectors, "Run “Probe candidates” first."
+    ),
+}
