@@ -56,7 +56,8 @@ class CarryOver:
 
 def _earlier_seats(round: Round, contents: Sequence[str]) -> dict[str, list[Assignment]]:
     """By content: each reviewer's latest assignment with a vote, those of the latest item first."""
-    rounds = round.study.rounds.filter(opened_at__isnull=False).exclude(pk__in=[round.pk, round.parent_id or 0])
+    rounds = round.study.rounds.filter(opened_at__isnull=False, imported_from="")
+    rounds = rounds.exclude(pk__in=[round.pk, round.parent_id or 0])
     earlier = set(rounds.values_list("pk", flat=True))
     if not earlier:
         return {}

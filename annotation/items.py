@@ -19,7 +19,9 @@ def lock(item_id: int) -> Item:
     items = Item.objects.select_related("round").select_for_update(of=["self"], no_key=True)
     if origin := Item.objects.filter(pk=item_id).values_list("origin_id", flat=True).get():
         items.get(pk=origin)
-    return items.get(pk=item_id)
+    item = items.get(pk=item_id)
+    item.round.refuse_if_imported()
+    return item
 
 
 def free_slot(assignments: Sequence[Assignment]) -> int:
@@ -45,9 +47,16 @@ def settle(item: Item, assignments: Sequence[Assignment] | None = None) -> None:
 
 def add_items(round: Round, drafts: Sequence[Draft]) -> None:
     """The drafts' contents must differ."""
+    items = new_items(round, drafts)
+    _create(round, items, {})
+    _escalate([item for item in items if item.status == Status.ESCALATED])
+
+
+def new_items(round: Round, drafts: Sequence[Draft]) -> list[Item]:
+    """Unsaved, with their contents saved."""
     contents = [Content(digest=digest(draft.content), body=draft.content) for draft in drafts]
     Content.objects.bulk_create(contents, ignore_conflicts=True)
-    items = [
+    return [
         Item(
             round=round,
             content_id=content.digest,
@@ -58,16 +67,13 @@ def add_items(round: Round, drafts: Sequence[Draft]) -> None:
         )
         for draft, content in zip(drafts, contents, strict=True)
     ]
-    _create(round, items, {})
-    _escalate([item for item in items if item.status == Status.ESCALATED])
 
 
 def _escalate(items: Sequence[Item]) -> None:
     if not items:
         return
     round = items[0].round.arbitration
-    shared = ("content_id", "title", "group", "subject", "system_label")
-    panels = [Item(round=round, origin=item, **{name: getattr(item, name) for name in shared}) for item in items]
+    panels = [item.panel_in(round) for item in items]
     # An auditor who met their own case again would know that the judge had disagreed with them.
     auditors = Assignment.objects.filter(item__in=items, state=Seat.VOTED).values_list("item__content", "reviewer")
     _create(round, panels, dict(auditors))

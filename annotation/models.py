@@ -6,6 +6,7 @@ from django.utils import timezone
 from accounts.models import Study, User
 from annotation.ledger import Ledger
 from annotation.tasks import TASKS, Task
+from pipeline.errors import TriadError
 
 
 class Guideline(Ledger):
@@ -30,7 +31,8 @@ class Round(models.Model):
     size = models.PositiveIntegerField(default=0, help_text="The items that it opened with.")
     population = models.JSONField(help_text="What the items were drawn from: a count per group and system label.")
     seed = models.PositiveIntegerField()
-    created_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    imported_from = models.CharField(max_length=50, blank=True, help_text="Where its votes were cast, if not in Triad.")
+    created_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")  # None if it was imported
     opened_at = models.DateTimeField(null=True, help_text="Null while items are being written: nobody sees it yet.")
     closed_at = models.DateTimeField(null=True)
 
@@ -38,7 +40,7 @@ class Round(models.Model):
         ordering = ["id"]
 
     def __str__(self) -> str:
-        return f"{self.task.title}, round {self.pk}"
+        return f"{self.task.title}, round {self.pk}" + (self.imported_from and f" (imported from {self.imported_from})")
 
     def get_absolute_url(self) -> str:
         return reverse("round", args=[self.study.slug, self.pk])
@@ -46,6 +48,10 @@ class Round(models.Model):
     @property
     def task(self) -> Task:
         return TASKS[self.task_name]
+
+    def refuse_if_imported(self) -> None:
+        if self.imported_from:
+            raise TriadError("These votes were cast elsewhere, so only another import can change their round.")
 
 
 class Content(Ledger):
@@ -68,6 +74,7 @@ class Source(models.TextChoices):
     """Who decided, from the least authority to the most."""
 
     GOLD = "gold", "an admin’s gold answer"
+    IMPORTED = "imported", "imported votes"
     EXPERT = "expert", "one expert"
     MAJORITY = "majority", "a majority of experts"
     PANEL = "panel", "a panel"
@@ -100,6 +107,10 @@ class Item(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("item", args=[self.round.study.slug, self.round_id, self.pk])
+
+    def panel_in(self, round: Round) -> "Item":
+        shared = ("content_id", "title", "group", "subject", "system_label")
+        return Item(round=round, origin=self, **{name: getattr(self, name) for name in shared})
 
 
 class Seat(models.TextChoices):

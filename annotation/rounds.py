@@ -111,6 +111,7 @@ def _with_arbitration(round: Round) -> QuerySet[Round]:
 @transaction.atomic
 def set_closed(*, round: Round, closed: bool, by: User) -> None:
     """An audit and its arbitration close and reopen together."""
+    round.refuse_if_imported()
     study = Study.objects.select_for_update(no_key=True).get(pk=round.study_id)
     if not _with_arbitration(round).filter(closed_at__isnull=closed).exists():
         return  # a double click
@@ -129,6 +130,7 @@ def _guideline(study: Study, task: Task) -> Guideline:
 @transaction.atomic
 def revise_guideline(*, round: Round, text: str, by: User) -> None:
     """Adds a version. Each vote records the version that was on screen."""
+    round.refuse_if_imported()
     if text.split() != round.guideline.text.split():
         version = _guideline(round.study, round.task).version + 1
         new = Guideline.objects.create(study=round.study, task=round.task_name, version=version, text=text, author=by)

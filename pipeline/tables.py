@@ -1,137 +1,174 @@
-"""Reads a table as people really save it: any common separator and encoding, a title on top, empty rows."""
+"""Reads a table as people really save it: any common format, separator and encoding, a title on top, empty rows."""
 
 import csv
 import io
 import json
+import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
-
 from pipeline.errors import TriadError
+from pipeline.streams import unescape_cell
+from pipeline.table_files import MAX_ROWS, check_cells, packing, parse_json, read_text, unpack
 
-MAX_BYTES = 200 * 2**20
 MAX_COLUMNS = 1000
 HEADER_WITHIN = 50
 SEPARATORS = ",;\t|"
-ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030"]
 
-IsHeader = Callable[[list[str]], bool]
+Row = tuple[int, list[str]]
+IsHeader = Callable[[list[str]], int]
+"""How well a row would do as the header: 0 for not at all."""
 
 
 @dataclass(frozen=True)
 class Table:
     header: list[str]
-    rows: list[tuple[int, list[str]]]  # each with its line in the file, and as wide as the header
+    rows: list[Row]  # each with its number in the file, and as wide as the header
+    unit: str = "Line"  # what those numbers count
+    records: Sequence[tuple[int, dict[str, Any]]] = ()  # of a JSON file, as they were nested
+    notes: Sequence[str] = ()  # on what was left out
 
 
 def fold(text: str) -> str:
     """The form in which names are compared: case, spacing, hyphens, underscores and a last full stop aside."""
-    return re.sub(r"[\s_\-‐‑–]+", "", unicodedata.normalize("NFKC", text).casefold()).rstrip(".")
+    return re.sub(r"[\s_\-‐‑–\u200b\ufeff]+", "", unicodedata.normalize("NFKC", text).casefold()).rstrip(".")
 
 
-def read_text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise TriadError(f"{path} can't be read: {error.strerror}.") from error
-    if len(data) > MAX_BYTES:
-        raise TriadError(f"{path.name} is over the limit of {MAX_BYTES // 2**20} MB. Split it.")
-    # Bytes that are valid UTF-8 are UTF-8, however unusual the text looks to the library's ranking.
-    readings = charset_normalizer.from_bytes(data, threshold=10, cp_isolation=ENCODINGS, preemptive_behaviour=False)
-    text = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
-    if text is None or "\0" in str(text):
-        raise TriadError(f"{path.name} is not a text file that can be read. Save it as CSV in UTF-8.")
-    return str(text).removeprefix("\ufeff")
+def read_table(path: Path, is_header: IsHeader, first: int | None = None) -> Table:
+    """Reads CSV, TSV, xlsx, JSON, JSON Lines or Parquet, whatever the file is called, or only its `first` rows.
+
+    The header is the row that `is_header` likes best, or else the first that names every column.
+    """
+    name, format, rows = path.name, packing(path), HEADER_WITHIN + (first or MAX_ROWS) + 1
+    if format == "xlsx":
+        table = _from_sheets(unpack(path, format, 2**20), name, is_header)
+    elif format == "Parquet":
+        header, *values = unpack(path, format, rows)
+        _check_header(header, name)
+        table = Table(header, [(at, list(map(cell_text, row))) for at, row in enumerate(values, 1)], "Row")
+    elif not (text := read_text(path)) or text.isspace():
+        raise TriadError(f"{name} is empty.")
+    elif re.match(r"\s*(\{\s*[\"}]|\[\s*[\[\]{\"])", text):
+        unit, records = parse_json(text, name, MAX_ROWS + 1)  # all of them, since any may bring a new key
+        table = from_records(records, name, unit)
+    else:
+        table = _from_rows(islice(_separated(text, name, is_header), rows), name, is_header, "Line")
+    if len(table.rows) > MAX_ROWS:
+        raise TriadError(f"{name} is over the limit of {MAX_ROWS:,} rows. Split it.")
+    return replace(table, rows=[row for row in table.rows if any(row[1])][:first])
 
 
-def parse_json(text: str, name: str) -> list[tuple[int, Any]]:
-    """The records of a JSON array or of JSON Lines, each with its number."""
-
-    def parse(source: str, where: str) -> Any:
-        try:
-            return json.loads(source)
-        except RecursionError as error:
-            raise TriadError(f"{where} is nested too deeply.") from error
-        except ValueError as error:
-            raise TriadError(f"{where} is not valid JSON: {error}.") from error
-
-    if text.lstrip().startswith("["):
-        return list(enumerate(parse(text, name), 1))
-    lines = enumerate(re.split("\r\n?|\n", text), 1)
-    return [(number, parse(line, f"Line {number} of {name}")) for number, line in lines if line.strip()]
+def cell_text(value: object) -> str:
+    if isinstance(value, str):
+        return value.strip()
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    return json.dumps(value, ensure_ascii=False).removesuffix(".0")
 
 
-def read_table(path: Path, is_header: IsHeader) -> Table:
-    """Reads CSV, TSV, JSON or JSON Lines. The header is the first row that `is_header` accepts, or else the first
-    that names every column."""
-    text = read_text(path)
-    if not text.strip():
-        raise TriadError(f"{path.name} is empty.")
-    if re.match(r"\s*(\[\s*)?\{\s*\"", text):
-        return _from_records(parse_json(text, path.name), path.name)
-    rows = _rows(text, max(SEPARATORS, key=lambda separator: _fit(text, separator, is_header)), strict=True)
+def from_records(records: Sequence[tuple[int, Any]], name: str, unit: str) -> Table:
+    """Keys that differ only in case or spacing are one column."""
+    if bad := [number for number, record in records if not isinstance(record, dict)]:
+        raise TriadError(f"{unit} {bad[0]} of {name} is not a JSON object. Give each value a name.")
+    spellings: dict[str, str] = {}
+    keys = dict.fromkeys(chain.from_iterable(record for _, record in records))
+    _check_width(len(keys), name)
+    column_of = {key: spellings.setdefault(fold(key), key) for key in keys}
+    header = list(spellings.values())
+    check_cells(len(header) * len(records), name)
+    if len(header) < len(keys):
+        for number, record in records:
+            _check_header(list(record), f"{unit} {number}")
+        records = [(number, {column_of[key]: value for key, value in record.items()}) for number, record in records]
+    return Table(header, [(at, list(map(cell_text, map(each.get, header)))) for at, each in records], unit, records)
+
+
+def _check_width(columns: int, name: str) -> None:
+    if columns > MAX_COLUMNS:
+        raise TriadError(f"{name} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}.")
+
+
+def _check_header(header: list[str], where: str) -> None:
+    _check_width(len(header), where)
+    if twice := [name for name, count in Counter(fold(cell) for cell in header if cell).items() if count > 1]:
+        raise TriadError(f"{where} should name each column once, and has “{twice[0]}” twice.")
+
+
+def _from_rows(rows: Iterator[Row], name: str, is_header: IsHeader, unit: str) -> Table:
     top = list(islice(rows, HEADER_WITHIN))
     if not top:
-        raise TriadError(f"{path.name} has only empty rows.")
-    named = [sum(map(bool, cells)) for _, cells in top]
+        raise TriadError(f"{name} has only empty rows.")
+    named, fits = [sum(map(bool, cells)) for _, cells in top], [is_header(cells) for _, cells in top]
     widest = next(at for at, count in enumerate(named) if count >= max(2, max(named) - 1) or max(named) < 2)
-    at = next((at for at, (_, cells) in enumerate(top) if is_header(cells)), widest)
-    header, body = top[at][1], [*top[at + 1 :], *rows]
-    if len(header) > MAX_COLUMNS:
-        raise TriadError(f"{path.name} has {len(header):,} columns, and the limit is {MAX_COLUMNS:,}.")
-    if twice := [name for name, count in Counter(fold(cell) for cell in header if cell).items() if count > 1]:
-        raise TriadError(f"Line {top[at][0]} should name each column once, and has “{twice[0]}” twice.")
+    at = fits.index(max(fits)) if any(fits) else widest
+    (number, header), body = top[at], [*top[at + 1 :], *rows]
+    _check_header(header, f"{unit} {number}")
+    check_cells(len(header) * len(body), name)
     for line, cells in body:
         if len(cells) > len(header):
             raise TriadError(
-                f"Line {line} has {len(cells)} cells, and the header on line {top[at][0]} names {len(header)}. "
+                f"{unit} {line} has {len(cells)} cells, and the header on {unit.lower()} {number} names {len(header)}. "
                 "Name every column, and put quotes around text that holds the separator."
             )
         cells += [""] * (len(header) - len(cells))
-    return Table(header, [(line, cells) for line, cells in body if cells != header])
+    notes = [f"What stands above the header on {unit.lower()} {number} was left out."] if at else []
+    return Table(header, [row for row in body if row[1] != header], unit, notes=notes)
 
 
-def _rows(text: str, separator: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
+def _filled(rows: Iterable[Row]) -> Iterator[Row]:
     """The rows that aren't empty, without their trailing empty cells."""
-    reader, line = (
-        csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict),
-        1,
-    )
+    for number, cells in rows:
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells:
+            yield number, cells
+
+
+def _from_sheets(values: list[Any], name: str, is_header: IsHeader) -> Table:
+    """The one sheet that has the header, or else the first that has anything."""
+    sheets: dict[str, list[Row]] = {}
+    for value in values:
+        if isinstance(value, str):
+            rows = sheets[value] = []
+        else:
+            rows.append((len(rows) + 1, list(map(cell_text, value))))
+    sheets = {title: filled for title, rows in sheets.items() if (filled := list(_filled(rows)))}
+    fitting = [title for title, rows in sheets.items() if any(is_header(cells) for _, cells in rows[:HEADER_WITHIN])]
+    if len(fitting) > 1:
+        raise TriadError(
+            f"The sheets “{fitting[0]}” and “{fitting[1]}” of {name} both hold such a table. "
+            "Join them, or hide all but one."
+        )
+    chosen = next(chain(fitting, sheets), "")
+    table = _from_rows(iter(sheets.get(chosen, [])), name, is_header, "Row")
+    return replace(table, notes=[*table.notes, f"Only the sheet “{chosen}” was read."]) if len(sheets) > 1 else table
+
+
+def _separated(text: str, name: str, is_header: IsHeader) -> Iterator[Row]:
+    separator = max(SEPARATORS, key=lambda each: _fit(text, each, is_header))
+    check_cells(text.count(separator) + max(map(text.count, "\r\n")), name)
+    return _filled(_rows(text, separator, strict=True))
+
+
+def _rows(text: str, separator: str, *, strict: bool) -> Iterator[Row]:
+    lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")  # a StringIO takes four bytes a letter
+    reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict), 1
     try:
         for row in reader:
-            cells = [cell.strip() for cell in row]
-            while cells and not cells[-1]:
-                cells.pop()
-            if cells:
-                yield line, cells
+            yield line, [(unescape_cell(cell) if cell[:1] == "'" else cell).strip() for cell in row]
             line = reader.line_num + 1
     except csv.Error as error:
         if strict:
             raise TriadError(f"Line {line} can't be read ({error}). Look for a quote that isn't closed.") from error
 
 
-def _fit(text: str, separator: str, is_header: IsHeader) -> tuple[bool, int]:
+def _fit(text: str, separator: str, is_header: IsHeader) -> tuple[int, int]:
     """How well a separator explains the top of the file: it yields a header, and many rows of one width."""
-    top = [cells for _, cells in islice(_rows(text[:500_000], separator, strict=False), HEADER_WITHIN)]
-    return any(map(is_header, top)), sum(len(cells) > 1 for cells in top)
-
-
-def _from_records(records: list[tuple[int, Any]], name: str) -> Table:
-    if bad := [number for number, record in records if not isinstance(record, dict)]:
-        raise TriadError(f"Record {bad[0]} of {name} is not a JSON object.")
-    header = list(dict.fromkeys(key for _, record in records for key in record))
-    if len(header) > MAX_COLUMNS:
-        raise TriadError(f"{name} has {len(header):,} different keys, and the limit is {MAX_COLUMNS:,}.")
-
-    def cell(value: object) -> str:
-        return "" if value is None else value.strip() if isinstance(value, str) else json.dumps(value)
-
-    return Table(header, [(number, [cell(record.get(key)) for key in header]) for number, record in records])
+    top = [cells for _, cells in islice(_filled(_rows(text[:500_000], separator, strict=False)), HEADER_WITHIN)]
+    return max(map(is_header, top), default=0), sum(len(cells) > 1 for cells in top)

@@ -32,7 +32,7 @@ E = TypeVar("E", bound=Entry)
 
 def in_use(model: type[E], study: Study) -> QuerySet[E]:
     """What was imported, and what the current runs wrote. What is both counts once, as the import."""
-    live = model._default_manager.filter(study=study, retired=False)
+    live: QuerySet[Any] = model._default_manager.filter(study=study, retired=False)
     written = Q(run__in=current_run_ids(study).values()) & ~Q(digest__in=live.filter(run=None).values("digest"))
     return live.filter(Q(run=None) | written)
 

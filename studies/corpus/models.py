@@ -1,6 +1,7 @@
 from django.db import models
 
 from accounts.models import Study
+from studies.imports.models import Importable
 from workers.models import Run
 
 IMPORT = "import"
@@ -8,7 +9,7 @@ GENERAL = "General"
 """The facet of text that is about its trait as a whole."""
 
 
-class Described(models.Model):
+class Described(Importable):
     name = models.CharField(max_length=100)
     also_called = models.CharField(max_length=100, blank=True)
     definition = models.TextField()
@@ -41,7 +42,7 @@ class Facet(Described):
         constraints = [models.UniqueConstraint(fields=["trait", "name"], name="one_facet_per_name")]
 
 
-class Entry(models.Model):
+class Entry(Importable):
     """Its text never changes, so a run can name its inputs by id. One that is replaced is retired."""
 
     study = models.ForeignKey(Study, models.PROTECT, related_name="+")

@@ -1,139 +1,167 @@
 """Test items in TRAIT's and SocialEval's layouts, and persona portraits."""
 
+import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from accounts.models import Study
+from pydantic import BaseModel, Field
+
 from pipeline.errors import TriadError
 from pipeline.evaluation.abilities import read_ability
 from pipeline.evaluation.items import LETTERS
-from pipeline.tables import fold, parse_json, read_text
+from pipeline.tables import Table, fold, from_records
 from studies.evaluation.models import AbilityItem, Portrait, Split, TraitItem
+from studies.imports import layouts
 from studies.imports.entries import Entries
-from studies.imports.loading import Importer, Outcome, Record
-from studies.imports.traits import Vocabulary, source_of
+from studies.imports.importer import PLAIN, Importer, Layout, Record, json_cell, source_of
+from studies.imports.traits import Vocabulary
+from studies.imports.writing import Change
 
 DARK_TRIAD = ("psychopathy", "machiavellianism", "narcissism")
+LANGUAGES = ("en", "cn")
 
 
 class TraitTestImporter(Importer):
     """TRAIT's own layout has a situation and a query; the Hub's has one question."""
 
+    title, example = "Trait test items (TRAIT)", "trait_test.json"
     split = Split.TEST
     required = {
         "personality": ("trait",),
         "question": ("query",),
         **dict.fromkeys(("response_high1", "response_high2", "response_low1", "response_low2"), ()),
     }
-    optional = {"situation": (), "statement": (), "source": ()}
+    optional = {"situation": (), "statement": (), "split": (), "source": ()}
 
-    def __init__(self, study: Study, outcome: Outcome) -> None:
-        super().__init__(study, outcome)
-        self.vocabulary, self.items, self.left_out = Vocabulary(study), Entries(TraitItem, study), Counter[str]()
-        other = [item for item in self.items.stored.values() if item.split != self.split]
-        self.other_stems = {fold(item.stem) for item in other if not item.retired}
+    @classmethod
+    def recognise(cls, table: Table, path: Path) -> tuple[Table, Layout]:
+        published = table.records and {"idx", "split", "statement", "query", "response_high1"} <= set(table.header)
+        return table, layouts.TRAIT if published else PLAIN
+
+    def begin(self) -> None:
+        self.vocabulary, self.left_out = Vocabulary(self.study), Counter[str]()
+        self.items = Entries(TraitItem, self.study, reads=["split", "stem"], mends=["statement"])
+        other = [item for item in self.items.stored.values() if item.fields["split"] != self.split]
+        self.other_stems = {fold(item.fields["stem"]) for item in other if not item.retired}
         for item in other:
             del self.items.stored[item.digest]  # not this file's to replace
 
     def add(self, record: Record) -> None:
-        if fold(record["personality"]) in DARK_TRIAD and not self.vocabulary.find_trait(record["personality"]):
-            self.left_out[record["personality"]] += 1
+        name, split = record["personality"], fold(record["split"])
+        if fold(name) in DARK_TRIAD and not self.vocabulary.find_trait(name):
+            self.left_out[f"items on {name} were left out: the study has no such trait."] += 1
             return
-        trait, stem = (
-            self.vocabulary.trait(record["personality"]),
-            f"{record['situation']} {record['question']}".strip(),
-        )
+        if split in Split.values and split != self.split:  # Triad's export holds both; TRAIT's splits are another thing
+            kind = "trait" if split == Split.TEST else "trait_development"
+            self.left_out[f"{split} items were left out. Import the file as `{kind}` too."] += 1
+            return
+        trait, stem = self.vocabulary.trait(name), f"{record['situation']} {record['question']}".strip()
         if fold(stem) in self.other_stems:
             raise TriadError("An item can't be both a test item and a development item.")
         high, low = ([record[f"response_{pole}{number}"] for number in (1, 2)] for pole in ("high", "low"))
-        item = TraitItem(
-            trait=trait,
-            split=self.split,
-            stem=stem,
-            high=high,
-            low=low,
-            statement=record["statement"],
-            source=source_of(record),
-        )
-        self.items.mend(self.items.add(item, trait.name, self.split, stem, high, low), statement=item.statement)
+        about = {"trait": trait, "split": self.split.value, "statement": record["statement"]}
+        identity = (trait.name, self.split, stem, high, low)
+        self.items.add(identity, stem=stem, high=high, low=low, source=source_of(record), **about)
 
-    def save(self, *, replace: bool) -> None:
-        self.items.save(self.outcome, replace=replace)
+    def changes(self) -> Sequence[Change]:
         self.outcome.skipped += self.left_out.total()
-        self.outcome.notes += [
-            f"{count:,} items on {name} were left out: the study has no such trait."
-            for name, count in self.left_out.items()
-        ]
+        self.outcome.notes += [f"{count:,} {why}" for why, count in self.left_out.items()]
+        return [self.vocabulary, self.items.settle(self.outcome, replace=self.replace)]
 
 
 class TraitDevelopmentImporter(TraitTestImporter):
+    title, example = "Trait development items", "trait_development.json"
     split = Split.DEVELOPMENT
 
 
 class PortraitImporter(Importer):
     """A trait's latest portraits are the ones used."""
 
+    title, example = "Portraits of a trait's poles", "portraits.csv"
     required = {"trait": (), "high": (), "low": ()}
-    optional = {"source": ()}
 
-    def __init__(self, study: Study, outcome: Outcome) -> None:
-        super().__init__(study, outcome)
-        self.vocabulary, self.portraits = Vocabulary(study), Entries(Portrait, study)
+    def begin(self) -> None:
+        self.vocabulary, self.portraits = Vocabulary(self.study), Entries(Portrait, self.study)
 
     def add(self, record: Record) -> None:
         trait, high, low = self.vocabulary.trait(record["trait"]), record["high"], record["low"]
-        self.portraits.add(Portrait(trait=trait, high=high, low=low, source=source_of(record)), trait.name, high, low)
+        self.portraits.add((trait.name, high, low), trait=trait, high=high, low=low, source=source_of(record))
 
-    def save(self, *, replace: bool) -> None:
-        self.portraits.save(self.outcome, replace=replace)
+    def changes(self) -> Sequence[Change]:
+        return [self.vocabulary, self.portraits.settle(self.outcome, replace=self.replace)]
+
+
+class Scene(BaseModel):
+    """As Triad keeps and exports it."""
+
+    name: str
+    profile: str
+    others: list[tuple[str, str]]
+    dialogue: list[tuple[str, str]]
+    question: str
+    right: Annotated[str, Field(min_length=1)]
+    wrong: Annotated[list[str], Field(min_length=1, max_length=len(LETTERS) - 1)]
 
 
 class SocialEvalImporter(Importer):
     """The current layout holds both languages in a record. The earlier one has flat records, and a file a language."""
 
-    required = {}
-
-    def __init__(self, study: Study, outcome: Outcome) -> None:
-        super().__init__(study, outcome)
-        self.items, self.unknown = Entries(AbilityItem, study), Counter[str]()
+    title, example = "Interpersonal items (SocialEval)", "interpersonal.json"
+    required = {"scene": ()}
+    optional = {"language": (), "abilities": (), "unknown_labels": (), "source": ()}
+    max_cell = 130_000
 
     @classmethod
-    def read(cls, path: Path) -> Iterator[tuple[int, Record]]:
-        for number, record in parse_json(read_text(path), path.name):
-            if not isinstance(record, dict):
-                raise TriadError(f"Record {number} of {path.name} is not a JSON object.")
-            versions = {
-                language: record[f"{language}_data"] for language in ("en", "cn") if record.get(f"{language}_data")
-            }
-            for language, data in (versions or {"": record}).items():
-                yield number, {"language": language, "data": data, "source": str(record.get("source") or "")}
+    def recognise(cls, table: Table, path: Path) -> tuple[Table, Layout]:
+        if not table.records or "scene" in table.header:
+            return table, PLAIN
+        published = {"en_data", "cn_data", "choice"} & set(table.header)
+        return from_records(list(_versions(table)), path.name, table.unit), layouts.SOCIALEVAL if published else PLAIN
+
+    def begin(self) -> None:
+        self.items, self.unknown = Entries(AbilityItem, self.study), Counter[str]()
 
     def add(self, record: Record) -> None:
         try:
-            scene, labels = _scene(record["data"])
-        except (KeyError, IndexError, TypeError, AttributeError) as error:
+            data = json.loads(record["scene"])
+            scene, labels = _exported_scene(record) if "right" in data else _scene(data)
+        except (ValueError, RecursionError, KeyError, IndexError, TypeError, AttributeError) as error:
             raise TriadError(
                 f"This is not a SocialEval IAE item: it needs a profile, a question and choices ({error!r})."
             ) from error
         chinese = sum("\u4e00" <= letter <= "\u9fff" for letter in scene["question"]) > len(scene["question"]) / 4
-        language = record["language"] or ("cn" if chinese else "en")
+        language = record["language"].lower() or ("cn" if chinese else "en")
+        if language not in LANGUAGES:
+            raise TriadError(f"“language” is “{language[:40]}”. Write en or cn.")
         abilities = sorted({ability for label in labels if (ability := read_ability(label))})
         unknown = [label for label in labels if not read_ability(label)]
         self.unknown.update(unknown)
-        item = AbilityItem(
-            language=language, scene=scene, abilities=abilities, unknown_labels=unknown, source=source_of(record)
-        )
-        self.items.add(item, language, scene, abilities)
+        about = {"language": language, "abilities": abilities, "unknown_labels": unknown, "source": source_of(record)}
+        self.items.add((language, scene, abilities), scene=scene, **about)
 
-    def save(self, *, replace: bool) -> None:
-        self.items.save(self.outcome, replace=replace)
+    def changes(self) -> Sequence[Change]:
         if self.unknown:
-            listed = ", ".join(f"“{label}” ({count})" for label, count in self.unknown.most_common())
+            listed = ", ".join(f"“{label}” ({count})" for label, count in self.unknown.most_common(50))
             self.outcome.notes.append(
                 f"These labels name none of the 32 abilities, so their items count only in the total: {listed}."
             )
+        return [self.items.settle(self.outcome, replace=self.replace)]
+
+
+def _versions(table: Table) -> Iterator[tuple[int, dict[str, Any]]]:
+    """A row for each language of each record."""
+    for number, record in table.records:
+        versions = {language: data for language in LANGUAGES if (data := record.get(f"{language}_data"))}
+        source = {"source": record["source"]} if record.get("source") else {}
+        for language, data in (versions or {"": record}).items():
+            yield number, {"language": language, "scene": data, **source}
+
+
+def _exported_scene(record: Record) -> tuple[dict[str, Any], list[str]]:
+    labels = [json_cell(record, name, list[str]) or [] for name in ("abilities", "unknown_labels")]
+    return json_cell(record, "scene", Scene).model_dump(mode="json"), [*labels[0], *labels[1]]
 
 
 def _text(value: Any) -> str:

@@ -1,6 +1,6 @@
 from studies.imports.benchmarks import PortraitImporter, SocialEvalImporter, TraitDevelopmentImporter, TraitTestImporter
 from studies.imports.corpus import PairImporter, QuestionImporter, SituationImporter
-from studies.imports.loading import Importer
+from studies.imports.importer import Importer
 from studies.imports.paraphrases import ParaphraseImporter
 from studies.imports.personas import (
     BstQuestionImporter,
@@ -10,6 +10,7 @@ from studies.imports.personas import (
     TurnImporter,
 )
 from studies.imports.traits import TraitImporter
+from studies.imports.votes import VoteImporter
 
 KINDS: dict[str, type[Importer]] = {
     "traits": TraitImporter,
@@ -26,4 +27,5 @@ KINDS: dict[str, type[Importer]] = {
     "bst_questions": BstQuestionImporter,
     "inventory": InventoryImporter,
     "turns": TurnImporter,
+    "votes": VoteImporter,
 }

@@ -1,109 +1,95 @@
-"""The one path that every kind of file takes into a study."""
+"""The one path that every kind of file takes into a study: read it, check every row, and only then write."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+import hashlib
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, ClassVar
-
-from django.db import transaction
+from typing import Any
 
 from accounts.membership import ensure_study
 from accounts.models import Study
 from pipeline.errors import TriadError
-from pipeline.tables import fold, read_table
+from pipeline.progress import Progress, part, silent
+from studies.imports.columns import Options, Reading
+from studies.imports.importer import Importer, Outcome
+from studies.imports.kinds import KINDS
+from studies.imports.models import Batch
+from studies.imports.writing import Change, last_published, write_batch
 
-MAX_CELL = 20_000
-Record = dict[str, Any]
-
-
-@dataclass
-class Outcome:
-    added: int = 0
-    skipped: int = 0
-    updated: int = 0
-    retired: int = 0
-    problems: list[dict[str, Any]] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+MAX_PROBLEMS = 10_000
+MAX_CREDIT, MAX_LICENCE = 2000, 200
 
 
-class Importer(ABC):
-    """Reads one kind of file. `add` sees each record, and `save` writes what is left to write."""
+def load(*, kind: type[Importer], path: Path, slug: str, progress: Progress = silent, **chosen: Any) -> Outcome:
+    """Imports a file, creating the study if it is new. With any problem, nothing at all is written.
 
-    required: ClassVar[Mapping[str, tuple[str, ...]]]
-    """Columns, each with its other names."""
-    optional: ClassVar[Mapping[str, tuple[str, ...]]] = {}
-
-    def __init__(self, study: Study, outcome: Outcome) -> None:
-        self.study, self.outcome = study, outcome
-
-    @abstractmethod
-    def add(self, record: Record) -> None:
-        """Raises a TriadError for a bad record."""
-
-    @abstractmethod
-    def save(self, *, replace: bool) -> None: ...
-
-    @classmethod
-    def read(cls, path: Path) -> Iterator[tuple[int, Record]]:
-        """Each record with its line."""
-
-        def columns(header: list[str]) -> dict[str, int]:
-            folded = [fold(cell) for cell in header]
-            names = (
-                (name, fold(each))
-                for name, others in {**cls.optional, **cls.required}.items()
-                for each in (*others, name)
-            )
-            return {name: folded.index(spelling) for name, spelling in names if spelling in folded}
-
-        table = read_table(path, lambda header: cls.required.keys() <= columns(header).keys())
-        found = columns(table.header)
-        if missing := [name for name in cls.required if name not in found]:
-            raise TriadError(
-                f"{path.name} has no column {' or '.join(f'“{name}”' for name in missing)}. It needs "
-                f"{', '.join(cls.required)}, and has {', '.join(table.header)[:300]}."
-            )
-        for line, cells in table.rows:
-            yield (
-                line,
-                dict.fromkeys(cls.optional, "") | {name: cells[at].replace("\r\n", "\n") for name, at in found.items()},
-            )
-
-    @classmethod
-    def check(cls, record: Record) -> None:
-        for name, value in record.items():
-            if name in cls.required and not value:
-                raise TriadError(f"“{name}” is empty.")
-            if isinstance(value, str) and len(value) > MAX_CELL:
-                raise TriadError(f"“{name}” has {len(value):,} characters, and the limit is {MAX_CELL:,}.")
-            if isinstance(value, str) and ("\0" in value or value != value.encode(errors="replace").decode()):
-                raise TriadError(f"“{name}” holds a character that isn't text.")
+    The other keywords are those of `Options`.
+    """
+    reading = Reading(kind, path, options := Options(**chosen))
+    reading.require_rows()
+    credit = _credit(reading)
+    with path.open("rb") as file:
+        about = {"kind": _name_of(kind), "sha256": hashlib.file_digest(file, "sha256").hexdigest()}
+    while True:
+        # A new study is made only once there is something to put in it. Until then, no row has its key.
+        study = Study.objects.filter(slug=slug).first() or Study(pk=0, slug=slug)
+        after = last_published(study)
+        outcome, changes = _check(reading, study, part(progress, 0.1, 0.5))
+        outcome.credit, outcome.licence = credit["credit"], credit["licence"]
+        if outcome.problems or options.dry_run:
+            return outcome
+        study = ensure_study(slug=slug)
+        if not any(change.size() for change in changes):
+            given = {name: text for name, text in credit.items() if getattr(options, name)}
+            study.batches.filter(**about).update(**given)
+            return outcome
+        name = path.name.encode(errors="replace").decode()
+        batch = Batch(study=study, file_name=name, added=outcome.added, **about, **credit)
+        if write_batch(batch, changes, after=after, progress=part(progress, 0.5, 1)):
+            return outcome
 
 
-def load(*, kind: type[Importer], path: Path, slug: str, replace: bool = False, dry_run: bool = False) -> Outcome:
-    """Imports a file, creating the study if it is new. With any problem, nothing at all is written."""
-    records, outcome = list(kind.read(path)), Outcome()
-    if not records:
-        raise TriadError(f"{path.name} has a header, but no rows.")
-    with transaction.atomic():
-        study = Study.objects.select_for_update(no_key=True).get(pk=ensure_study(slug=slug).pk)  # one import at a time
-        importer = kind(study, outcome)
-        for line, record in records:
-            try:
-                kind.check(record)
-                importer.add(record)
-            except TriadError as error:
-                outcome.problems.append({"line": line, "problem": str(error)})
-        if outcome.problems:
-            outcome = Outcome(problems=outcome.problems)
-        else:
-            importer.save(replace=replace)
-        transaction.set_rollback(dry_run or bool(outcome.problems))
-    return outcome
+def attempt_load(**arguments: Any) -> Outcome:
+    """As `load`, with a file that can't be read at all as the outcome's one problem."""
+    try:
+        return load(**arguments)
+    except TriadError as error:
+        return Outcome(problems=[_problem(None, error)])
 
 
-def short(record: Record, name: str, limit: int = 100) -> str:
-    if len(record[name]) > limit:
-        raise TriadError(f"“{name}” has {len(record[name]):,} characters, and the limit is {limit}.")
-    return " ".join(record[name].split())
+def _problem(line: int | None, error: object) -> dict[str, Any]:
+    """It may quote a cell that neither a database nor a terminal takes."""
+    return {"line": line, "problem": str(error).replace("\0", "?").encode(errors="replace").decode()}
+
+
+def _name_of(kind: type[Importer]) -> str:
+    return next(name for name, each in KINDS.items() if each is kind)
+
+
+def _credit(reading: Reading) -> dict[str, str]:
+    credit = {}
+    for name, limit in (("credit", MAX_CREDIT), ("licence", MAX_LICENCE)):
+        given = getattr(reading.options, name)
+        credit[name] = (getattr(reading.layout, name) if given is None else given).strip()
+        if len(credit[name]) > limit:
+            raise TriadError(f"The {name} has {len(credit[name]):,} characters, and the limit is {limit:,}.")
+    return credit
+
+
+def _check(reading: Reading, study: Study, progress: Progress) -> tuple[Outcome, Sequence[Change]]:
+    table, problems = reading.table, []
+    outcome = Outcome(unit=table.unit, unread=reading.unread, notes=list(table.notes))
+    importer = reading.kind(study, outcome, reading.layout, replace=reading.options.replace)
+    for number, (line, record) in enumerate(reading.records()):
+        if not number % 1000:
+            progress(number / len(table.rows))
+        try:
+            importer.check(record)
+            importer.add(record)
+        except TriadError as error:
+            problems.append(_problem(line, error))
+            if len(problems) == MAX_PROBLEMS:
+                problems.append(_problem(None, f"The rest was not checked, after {MAX_PROBLEMS:,} bad rows."))
+                break
+    if problems:
+        return Outcome(problems=problems, unit=table.unit, unread=reading.unread), []
+    return outcome, importer.changes()

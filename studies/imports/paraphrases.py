@@ -1,44 +1,36 @@
 """Paraphrases of contrast pairs."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
-from accounts.models import Study
 from pipeline.errors import TriadError
 from studies.corpus.gate import in_use
 from studies.corpus.models import ContrastPair, Paraphrase
+from studies.imports.corpus import CLAUSE, POLES, texts_of
 from studies.imports.entries import Entries
-from studies.imports.loading import Importer, Outcome, Record
-from studies.imports.traits import source_of
-
-
-def _key(text: str) -> str:
-    return " ".join(text.split()).casefold()
+from studies.imports.importer import Importer, Record, loosely, source_of
+from studies.imports.writing import Change
 
 
 class ParaphraseImporter(Importer):
     """A row names its pair by the pair's clause. Where that is shared or empty, the high reaction settles it."""
 
-    required = {
-        "original_clause": (),
-        "high": ("positive", "high reaction", "high text"),
-        "low": ("negative", "low reaction", "low text"),
-    }
-    optional = {"original_high": (), "clause": ("scenario", "situation", "situation clause"), "source": ()}
+    title, example = "Paraphrases of pairs", "paraphrases.csv"
+    required = {"original_clause": (), **POLES}
+    optional = {"original_high": (), "clause": CLAUSE, "source": ()}
+    may_be_empty = ("original_clause",)
 
-    def __init__(self, study: Study, outcome: Outcome) -> None:
-        super().__init__(study, outcome)
-        self.paraphrases = Entries(Paraphrase, study)
-        self.pairs: dict[str, list[ContrastPair]] = defaultdict(list)
-        for pair in in_use(ContrastPair, study):
-            self.pairs[_key(pair.clause)].append(pair)
-
-    @classmethod
-    def check(cls, record: Record) -> None:
-        # A pair may have no clause.
-        super().check(record | {"original_clause": record["original_clause"] or record["original_high"]})
+    def begin(self) -> None:
+        self.paraphrases = Entries(Paraphrase, self.study)
+        self.pairs: dict[tuple[str, str], list[ContrastPair]] = defaultdict(list)
+        for pair in in_use(ContrastPair, self.study):
+            for high in ("", loosely(pair.high)):
+                self.pairs[loosely(pair.clause), high].append(pair)
 
     def _pair(self, clause: str, high: str) -> ContrastPair:
-        found = [pair for pair in self.pairs[_key(clause)] if not high or _key(pair.high) == _key(high)]
+        if not clause and not high:
+            raise TriadError("“original_clause” is empty.")
+        found = self.pairs[loosely(clause), loosely(high)]
         named = f"the clause “{clause[:80]}”" + (f" and the high reaction “{high[:80]}”" if high else "")
         if not found:
             raise TriadError(f"No contrast pair has {named}. Load the pairs first, and copy their words exactly.")
@@ -48,14 +40,10 @@ class ParaphraseImporter(Importer):
         return found[0]
 
     def add(self, record: Record) -> None:
-        clause, high, low = texts = [record[name] for name in ("clause", "high", "low")]
-        if high == low:
-            raise TriadError("The high and the low reaction are the same.")
-        pair = self._pair(record["original_clause"], record["original_high"])
-        paraphrase = Paraphrase(pair=pair, clause=clause, high=high, low=low, source=source_of(record))
-        if paraphrase.texts == pair.texts:
+        texts, pair = texts_of(record), self._pair(record["original_clause"], record["original_high"])
+        if Paraphrase(**texts).texts == pair.texts:
             raise TriadError("This repeats its pair word for word, so it would test nothing. Reword it.")
-        self.paraphrases.add(paraphrase, pair.digest, *texts)
+        self.paraphrases.add((pair.digest, *texts.values()), pair=pair, source=source_of(record), **texts)
 
-    def save(self, *, replace: bool) -> None:
-        self.paraphrases.save(self.outcome, replace=replace)
+    def changes(self) -> Sequence[Change]:
+        return [self.paraphrases.settle(self.outcome, replace=self.replace)]

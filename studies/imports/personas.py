@@ -1,22 +1,20 @@
 """Personas, and the texts that are put to them."""
 
-import json
-from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
-from accounts.models import Study
 from pipeline.errors import TriadError
-from pipeline.tables import fold, read_text
+from pipeline.tables import Table, fold, from_records
 from studies.corpus.models import Entry
+from studies.imports import layouts
 from studies.imports.entries import Entries
-from studies.imports.loading import Importer, Outcome, Record, short
-from studies.imports.traits import source_of
+from studies.imports.importer import PLAIN, Importer, Layout, Record, json_cell, short, source_of
+from studies.imports.traits import big_five
+from studies.imports.writing import Change
 from studies.personas.material import LITERARY, BstQuestion, InventoryItem, Persona, Probe, Turn
 
 MAX_OPTIONS = 8
-BIG_FIVE = ("Openness", "Conscientiousness", "Extraversion", "Agreeableness", "Neuroticism")
 KEYS = {
     **dict.fromkeys(("plus", "+", "1", "+1", "positive", "forward"), False),
     **dict.fromkeys(("minus", "-", "−", "-1", "−1", "negative", "reverse", "reversed", "r"), True),
@@ -27,125 +25,128 @@ class EntryImporter(Importer):
     """For kinds of which a row is one entry that refers to nothing else."""
 
     model: ClassVar[type[Entry]]
+    category: ClassVar[str] = ""
+    """The field, if any, whose values are spelt as they first were, so that letter case makes no second category."""
+    mends: ClassVar[tuple[str, ...]] = ()
 
-    def __init__(self, study: Study, outcome: Outcome) -> None:
-        super().__init__(study, outcome)
-        self.entries: Entries[Any] = Entries(self.model, study)
-        self.spellings: dict[str, str] = {}
+    def begin(self) -> None:
+        reads = [self.category] if self.category and self.category not in self.mends else []
+        self.entries = Entries(self.model, self.study, reads=reads, mends=self.mends)
+        stored = {row.fields[self.category] for row in self.entries.stored.values()} if self.category else ()
+        self.spellings: dict[str, str] = {fold(name): name for name in stored}
 
-    @abstractmethod
-    def add(self, record: Record) -> None: ...
+    def label(self, record: Record) -> str:
+        given = record[self.category]
+        return given and self.spellings.setdefault(fold(given), short(record, self.category))
 
-    def label(self, record: Record, name: str) -> str:
-        """A category, spelt as it first was, so that letter case makes no second one."""
-        if not self.spellings:
-            self.spellings = {fold(getattr(each, name)): getattr(each, name) for each in self.entries.stored.values()}
-        return self.spellings.setdefault(fold(record[name]), short(record, name))
-
-    def save(self, *, replace: bool) -> None:
-        self.entries.save(self.outcome, replace=replace)
+    def changes(self) -> Sequence[Change]:
+        return [self.entries.settle(self.outcome, replace=self.replace)]
 
 
 class PersonaImporter(EntryImporter):
     """A table, which PersonaHub's files are, or one of CoSER's books or test sets."""
 
-    model = Persona
-    required = {"persona": ("text", "description", "profile", "input persona")}
+    title, example = "Personas", "personas.csv"
+    model, category, mends = Persona, "type", ("name", "type", "group")
+    required = {"persona": ("input persona", "profile", "description", "text")}
     optional = {"name": ("character",), "type": ("persona type", "category"), "group": ("book",), "source": ()}
 
     @classmethod
-    def read(cls, path: Path) -> Iterator[tuple[int, Record]]:
-        if path.suffix.lower() == ".npy":
-            raise TriadError("Vectors are read by a stage: `triadsite run load_vectors --set vectors=FILE`.")
-        text = read_text(path) if path.suffix.lower() == ".json" else ""
-        if '"character_datasets"' not in text and '"character_profiles"' not in text:
-            yield from super().read(path)
-            return
-        try:
-            characters = list(_coser_characters(json.loads(text), path.stem))
-        except (ValueError, RecursionError, KeyError, TypeError, AttributeError) as error:
-            raise TriadError(f"{path.name} is neither a CoSER book nor a CoSER test set ({error!r}).") from error
-        for number, (book, name, profile) in enumerate(characters, 1):
-            yield number, {"persona": profile, "name": name, "type": LITERARY, "group": book, "source": "CoSER"}
+    def recognise(cls, table: Table, path: Path) -> tuple[Table, Layout]:
+        if table.records and {"character_datasets", "character_profiles"} & set(table.header):
+            try:
+                characters = list(enumerate(_coser_characters(table, path.stem), 1))
+            except (KeyError, TypeError, AttributeError) as error:
+                raise TriadError(f"{path.name} is neither a CoSER book nor a CoSER test set ({error!r}).") from error
+            return from_records(characters, path.name, "Character"), layouts.COSER
+        # Anyone's personas may have the one key, so that file must also have PersonaHub's name.
+        hub = (path.name, table.header) == ("persona.jsonl", ["persona"])
+        hub = hub or {"input persona", "synthesized text"} <= set(table.header)
+        return table, layouts.PERSONAHUB if hub else PLAIN
+
+    def begin(self) -> None:
+        super().begin()
+        self.types: dict[str, str] = {}
 
     def add(self, record: Record) -> None:
-        about = {"name": short(record, "name", 200), "group": short(record, "group", 200)}
-        about["type"] = self.label(record, "type").lower()
-        persona = self.entries.add(
-            Persona(text=record["persona"], source=source_of(record), **about), record["persona"]
-        )
-        if persona.pk is None and persona.type != about["type"]:
-            raise TriadError(f"An earlier row gives this persona the type “{persona.type}”.")
-        self.entries.mend(persona, **about)
+        text, type = record["persona"], self.label(record).lower()
+        about = {"name": short(record, "name", 200), "group": short(record, "group", 200), "type": type}
+        persona = self.entries.add((text,), text=text, source=source_of(record), **about)
+        if self.types.setdefault(persona.digest, type) != type:
+            raise TriadError(f"An earlier row gives this persona the type “{self.types[persona.digest]}”.")
 
 
-def _coser_characters(data: Any, file_name: str) -> Iterator[tuple[str, str, str]]:
-    """Each book, name and profile. A book's title is only in its file's name."""
-    for record in data if isinstance(data, list) else [data]:
+def _coser_characters(table: Table, file_name: str) -> Iterator[dict[str, Any]]:
+    """A book's title is only in its file's name."""
+    for _, record in table.records:
         profiles = record.get("character_profiles") or {
             name: each["profile"] for name, each in record["character_datasets"].items()
         }
         for name, profile in profiles.items():
             if name != "Environment" and profile.strip():
-                yield record.get("book", file_name).strip(), name, profile.strip()
+                yield {"name": name, "group": record.get("book", file_name), "type": LITERARY, "persona": profile}
 
 
 class ProbeImporter(EntryImporter):
-    model = Probe
-    required = {"probe": ("text", "question", "prompt")}
-    optional = {"source": ()}
+    title, example, model = "Probes for personas", "probes.csv", Probe
+    required = {"probe": ("prompt", "question", "text")}
 
     def add(self, record: Record) -> None:
-        self.entries.add(Probe(text=record["probe"], source=source_of(record)), record["probe"])
+        self.entries.add((record["probe"],), text=record["probe"], source=source_of(record))
 
 
 class BstQuestionImporter(EntryImporter):
-    model = BstQuestion
+    title, example = "Behavioural similarity questions", "bst_questions.csv"
+    model, category, mends = BstQuestion, "construct", ("construct",)
     required = {"construct": (), "question": ("text",)}
     optional = {
         **{f"option_{at}": (f"option {letter}", letter) for at, letter in enumerate("abcdefgh"[:MAX_OPTIONS], 1)},
+        "options": (),
         "source": (),
     }
 
     def add(self, record: Record) -> None:
         options = [text for at in range(1, MAX_OPTIONS + 1) if (text := record[f"option_{at}"])]
-        if len(options) == 1 or len(set(options)) < len(options):
+        options += json_cell(record, "options", list[str]) or []
+        if len(options) == 1 or len(options) > MAX_OPTIONS or len(set(filter(None, options))) < len(options):
             raise TriadError(
-                "A forced-choice question needs at least two options, all different. An open one has none."
+                f"A forced-choice question needs two to {MAX_OPTIONS} options, all different. An open one has none."
             )
-        text, construct = record["question"], self.label(record, "construct")
-        question = BstQuestion(construct=construct, text=text, options=options, source=source_of(record))
-        self.entries.mend(self.entries.add(question, text, options), construct=construct)
+        text, source = record["question"], source_of(record)
+        self.entries.add((text, options), construct=self.label(record), text=text, options=options, source=source)
 
 
 class InventoryImporter(EntryImporter):
     """A table, or the IPIP and MPI layouts, in which a trait is its initial and an item lacks its “I”."""
 
-    model = InventoryItem
-    required = {"item": ("text", "statement"), "trait": ("label_ocean", "domain"), "keyed": ("key", "keying")}
-    optional = {"source": ()}
+    title, example, model, category = "Inventory items", "inventory.csv", InventoryItem, "trait"
+    required = {"item": ("statement", "text"), "trait": ("domain", "label_ocean"), "keyed": ("keying", "key")}
+
+    @classmethod
+    def recognise(cls, table: Table, path: Path) -> tuple[Table, Layout]:
+        ipip = table.records and set(table.header) == {"id", "text", "keyed", "domain", "facet"}
+        return table, layouts.IPIP if ipip else PLAIN
+
+    def begin(self) -> None:
+        super().begin()
+        self.spellings |= big_five() | {fold(name[0]): name for name in big_five().values()}
 
     def add(self, record: Record) -> None:
-        named = next((name for name in BIG_FIVE if fold(record["trait"]) in (fold(name), fold(name[0]))), None)
-        trait, key = named or self.label(record, "trait"), record["keyed"].lower().removesuffix(".0")
+        text, trait, key = record["item"], self.label(record), record["keyed"].lower().removesuffix(".0")
         if key not in KEYS:
             raise TriadError(f"“keyed” is “{record['keyed'][:40]}”. Write plus or minus.")
-        item = InventoryItem(text=record["item"], trait=trait, reversed=KEYS[key], source=source_of(record))
-        self.entries.add(item, item.text, item.trait, item.reversed)
+        self.entries.add((text, trait, KEYS[key]), text=text, trait=trait, reversed=KEYS[key], source=source_of(record))
 
 
 class TurnImporter(EntryImporter):
     """The file is one conversation, so it always takes the place of the last."""
 
-    model = Turn
-    required = {"turn": ("text", "prompt")}
-    optional = {"source": ()}
+    title, example, model = "Conversation turns", "turns.csv", Turn
+    required = {"turn": ("prompt", "text")}
 
     def add(self, record: Record) -> None:
-        position = self.entries.rows
-        self.entries.add(
-            Turn(position=position, text=record["turn"], source=source_of(record)), position, record["turn"]
-        )
+        position, text = self.entries.rows, record["turn"]
+        self.entries.add((position, text), position=position, text=text, source=source_of(record))
 
-    def save(self, *, replace: bool) -> None:
-        super().save(replace=True)
+    def changes(self) -> Sequence[Change]:
+        return [self.entries.settle(self.outcome, replace=True)]

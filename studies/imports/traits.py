@@ -1,33 +1,48 @@
 """Traits and facets: their file, and finding them by any of their names."""
 
-from functools import cached_property
-from pathlib import Path
+from collections.abc import Sequence
+from functools import cache
 
 from accounts.models import Study
 from annotation.outcomes import decisions
 from annotation.tasks import FACET_LABELLING, JUDGE_AUDIT, JUDGE_RELIABILITY, NONE
 from pipeline.errors import TriadError
 from pipeline.tables import fold
-from studies.corpus.models import GENERAL, IMPORT, Facet, Trait
-from studies.imports.loading import Importer, Outcome, Record, short
+from studies.corpus.models import GENERAL, Facet, Trait
+from studies.imports.columns import Options, Reading
+from studies.imports.importer import STARTER, Importer, Outcome, Record, short, source_of
+from studies.imports.writing import Change, Writer
 
-STARTER = Path(__file__).resolve().parent.parent / "starter"
+__all__ = ["STARTER", "TraitImporter", "Vocabulary"]
+WORDS = ("definition", "high", "low")
 
 
-def source_of(record: Record) -> str:
-    return short(record, "source") or IMPORT
+@cache
+def _starter() -> list[Record]:
+    return [record for _, record in Reading(TraitImporter, STARTER / "traits.csv", Options()).records()]
+
+
+@cache
+def big_five() -> dict[str, str]:
+    """By any of their names, folded."""
+    traits = [record for record in _starter() if not record["facet"]]
+    return {
+        fold(record[name]): record["trait"] for record in traits for name in ("trait", "also_called") if record[name]
+    }
 
 
 class Vocabulary:
     """A study's traits and facets. One of the Big Five that it lacks is added from the starter kit when first named."""
 
     def __init__(self, study: Study) -> None:
-        self.study = study
         self.traits: dict[str, Trait] = {}
-        self.facets: dict[tuple[int, str], Facet] = {}
+        self.facets: dict[tuple[str, str], Facet] = {}
+        self.new: list[Trait | Facet] = []
+        self.reworded: list[Trait | Facet] = []
+        self._found: dict[tuple[str, str], Facet] = {}
         for trait in study.traits.all():
             self.learn(trait)
-        for facet in Facet.objects.filter(trait__study=study):
+        for facet in Facet.objects.filter(trait__study=study).select_related("trait"):
             self.learn(facet)
 
     def learn(self, each: Trait | Facet) -> None:
@@ -35,79 +50,101 @@ class Vocabulary:
             if isinstance(each, Trait):
                 self.traits[name] = each
             else:
-                self.facets[each.trait_id, name] = each
-
-    @cached_property
-    def _starter(self) -> list[Record]:
-        return [record for _, record in TraitImporter.read(STARTER / "traits.csv")]
+                self.facets[each.trait.name, name] = each
 
     def find_trait(self, name: str) -> Trait | None:
-        if fold(name) not in self.traits:
-            for record in self._starter:
-                if not record["facet"] and fold(name) in (fold(record["trait"]), fold(record["also_called"])):
-                    for each in self._starter:
-                        if each["trait"] == record["trait"]:
-                            self.describe(each, Outcome())
+        if fold(name) not in self.traits and (usual := big_five().get(fold(name))):
+            if fold(usual) in self.traits:  # the study has its own wording of it, which stays
+                return self.traits[fold(usual)]
+            for record in _starter():
+                if record["trait"] == usual:
+                    self.describe(record, Outcome())
         return self.traits.get(fold(name))
 
     def trait(self, name: str) -> Trait:
         trait = self.find_trait(name) if name else None
         if trait is None:
             raise TriadError(
-                f"“{name}” is neither one of the Big Five nor a trait of this study. Load it as a trait first."
+                f"“{name[:80]}” is neither one of the Big Five nor a trait of this study. Load it as a trait first."
             )
         return trait
 
     def facet(self, trait_name: str, name: str) -> Facet:
         """With no facet named, the text is about the trait in general."""
-        trait = self.trait(trait_name)
-        if (trait.pk, fold(name or GENERAL)) not in self.facets:
-            if name and fold(name) != fold(GENERAL):
-                known = ", ".join(trait.facets.values_list("name", flat=True)) or "none"
-                raise TriadError(f"{trait} has no facet “{name}”. Its facets: {known}.")
-            self.learn(trait.facets.create(**trait.description() | {"name": GENERAL, "source": trait.source}))
-        return self.facets[trait.pk, fold(name or GENERAL)]
+        if (trait_name, name) not in self._found:
+            trait = self.trait(trait_name)
+            if (trait.name, fold(name or GENERAL)) not in self.facets:
+                if name and fold(name) != fold(GENERAL):
+                    known = dict.fromkeys(each.name for (of, _), each in self.facets.items() if of == trait.name)
+                    raise TriadError(f"{trait} has no facet “{name[:80]}”. Its facets: {', '.join(known) or 'none'}.")
+                self.new.append(Facet(trait=trait, **trait.description() | {"name": GENERAL, "source": trait.source}))
+                self.learn(self.new[-1])
+            self._found[trait_name, name] = self.facets[trait.name, fold(name or GENERAL)]
+        return self._found[trait_name, name]
 
-    def describe(self, record: Record, outcome: Outcome) -> None:
+    def describe(self, record: Record, outcome: Outcome) -> Trait | Facet:
         """Adds the record's trait or facet, or rewords it."""
         each: Trait | Facet
         if not record["facet"]:
-            each = self.traits.get(fold(record["trait"])) or Trait(study=self.study, name=short(record, "trait"))
+            each = self.traits.get(fold(record["trait"])) or Trait(name=short(record, "trait"))
         elif fold(record["facet"]) == NONE:
             raise TriadError("A facet can't be called “none”: that is what reviewers choose when no facet fits.")
         else:
-            trait = self.trait(record["trait"])
-            each = self.facets.get((trait.pk, fold(record["facet"]))) or Facet(trait=trait, name=short(record, "facet"))
-        words = {name: record[name] for name in ("definition", "high", "low")}
-        words["also_called"] = short(record, "also_called") or each.also_called
-        if each.pk and all(getattr(each, name) == text for name, text in words.items()):
+            trait, name = self.trait(record["trait"]), short(record, "facet")
+            each = self.facets.get((trait.name, fold(name))) or Facet(trait=trait, name=name)
+        if not fold(each.name):
+            raise TriadError(f"“{each.name}” can't be a name. Use a word.")
+        words = {name: record[name] for name in WORDS} | {
+            "also_called": short(record, "also_called") or each.also_called
+        }
+        if all(getattr(each, name) == text for name, text in words.items()):
             outcome.skipped += 1
-            return
+            return each
         outcome.added, outcome.updated = outcome.added + (not each.pk), outcome.updated + bool(each.pk)
+        if each.pk or not each.definition:
+            (self.reworded if each.pk else self.new).append(each)
         vars(each).update(words, source=source_of(record))
-        each.save()
         self.learn(each)
+        return each
+
+    def size(self) -> int:
+        return len(self.new) + len(self.reworded)
+
+    def write(self, writer: Writer) -> None:
+        for start in range(0, len(self.new), 200):
+            with writer.turn(len(chunk := self.new[start : start + 200])):
+                for each in chunk:
+                    each.batch = writer.batch
+                    if isinstance(each, Trait):
+                        each.study = writer.batch.study
+                    each.save()
+
+    def publish(self) -> None:
+        for each in self.reworded:
+            each.save()
 
 
 class TraitImporter(Importer):
     """A row with no facet describes the trait itself, and comes before the trait's facets."""
 
+    title, example = "Traits and facets", "traits.csv"
     required = {"trait": ("domain",), "definition": ("description",), "high": ("high pole",), "low": ("low pole",)}
     optional = {"facet": (), "also_called": (), "source": ()}
 
-    @cached_property
-    def vocabulary(self) -> Vocabulary:
-        return Vocabulary(self.study)
+    def begin(self) -> None:
+        self.vocabulary, self.in_file = Vocabulary(self.study), dict[int, list[str]]()
 
     def add(self, record: Record) -> None:
-        self.vocabulary.describe(record, self.outcome)
+        each, words = self.vocabulary.describe(record, self.outcome), [record[name] for name in WORDS]
+        if self.in_file.setdefault(id(each), words) != words:
+            raise TriadError(f"An earlier row describes {each} in other words. Keep one of them.")
 
-    def save(self, *, replace: bool) -> None:
-        changed = self.outcome.added or self.outcome.updated
-        if changed and decisions(self.study, [FACET_LABELLING, JUDGE_AUDIT, JUDGE_RELIABILITY]):
+    def changes(self) -> Sequence[Change]:
+        if self.replace:
+            raise TriadError("Traits can't be replaced, since results refer to them. Loading the file rewords them.")
+        if self.vocabulary.size() and decisions(self.study, [FACET_LABELLING, JUDGE_AUDIT, JUDGE_RELIABILITY]):
             self.outcome.notes.append(
                 "Experts' decisions hold for the wording that they saw. Those on a trait whose wording or facets have "
                 "changed no longer count, until it is reviewed again or the earlier wording is loaded."
             )
-        if replace:
-            raise TriadError("Traits can't be replaced, since results refer to them. Loading the file rewords them.")
+        return [self.vocabulary]

@@ -10,10 +10,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from accounts.models import Study
-from pipeline.streams import csv_text, json_lines
+from pipeline.streams import escape_cell, json_lines
 from pipeline.tables import read_table
 from studies.corpus.models import ContrastPair
 from studies.exports import DATASETS
+from studies.imports.columns import Options, Reading
 from studies.imports.kinds import KINDS
 from studies.imports.loading import load
 from studies.imports.traits import STARTER
@@ -99,10 +100,6 @@ def test_what_is_exported_loads_into_an_empty_study_unchanged(cast, tmp_path):
     assert content(cast.other) == content(cast.study) and len(content(cast.other)) == 3
 
 
-def test_a_spreadsheet_gets_formulas_as_text():
-    assert "".join(csv_text([{"a": "=1+1", "b": " @x", "c": -2}])) == "\ufeffa,b,c\r\n'=1+1,' @x,-2\r\n"
-
-
 CELLS = st.text(st.sampled_from(list("ab ,;\t|\"'\né雨🙂")), min_size=1, max_size=8).map(str.strip).filter(bool)
 
 
@@ -110,13 +107,13 @@ CELLS = st.text(st.sampled_from(list("ab ,;\t|\"'\né雨🙂")), min_size=1, max
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 def test_any_cells_survive_any_separator_and_json_lines(tmp_path, rows, separator):
     lines = "".join(json_lines({"one": one, "two": two} for one, two in rows)).encode()
-    for data in (saved([["one", "two"], *rows], delimiter=separator), lines):
+    for data in (saved([["one", "two"], *(map(escape_cell, row) for row in rows)], delimiter=separator), lines):
         (path := tmp_path / "table").write_bytes(data)
         assert [cells for _, cells in read_table(path, lambda header: header == ["one", "two"]).rows] == rows
 
 
 def test_the_starter_pairs_are_even_and_differ_in_neither_length_nor_one_word():
-    pairs = [record for _, record in KINDS["pairs"].read(STARTER / "pairs.csv")]
+    pairs = [record for _, record in Reading(KINDS["pairs"], STARTER / "pairs.csv", Options()).records()]
     assert list(Counter(pair["facet"] for pair in pairs).values()) == [20] * 30
     assert {pair["source"] for pair in pairs} == {"model-written"}
     for trait in {pair["trait"] for pair in pairs}:

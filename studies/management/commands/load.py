@@ -3,50 +3,61 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
+from rich.console import Console
+from rich.progress import Progress
 
 from accounts.commands import TriadCommand
 from pipeline.errors import TriadError
 from studies.imports.kinds import KINDS
-from studies.imports.loading import Outcome, load
+from studies.imports.loading import attempt_load
 
-PROBLEMS_SHOWN = 20
+
+def assignment(text: str) -> tuple[str, str]:
+    field, value = text.split("=", 1)
+    return field.strip().lower(), value
 
 
 class Command(TriadCommand):
-    help = "Imports a CSV, TSV, JSON or JSON Lines file, all or nothing. A new study is created."
+    help = "Imports a CSV, TSV, xlsx, JSON, JSON Lines or Parquet file, all or nothing. A new study is created."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("kind", choices=KINDS)
         parser.add_argument("file", type=Path)
         parser.add_argument("--study", required=True)
+        for flag, dest, metavar, text in (
+            ("--map", "columns", "FIELD=COLUMN", "read a field from this column, or with FIELD= from none"),
+            ("--set", "values", "FIELD=VALUE", "give a field this value in every row"),
+        ):
+            parser.add_argument(
+                flag, dest=dest, metavar=metavar, help=text, type=assignment, action="append", default=[]
+            )
+        parser.add_argument("--credit", help="who made the data, as a release should say it")
+        parser.add_argument("--licence", "--license", help="the terms on which it may be passed on")
         parser.add_argument(
             "--replace", action="store_true", help="retire what the study has of this kind and the file lacks"
         )
         parser.add_argument("--dry-run", action="store_true", help="check the file, and write nothing")
         self.add_json_argument(parser)
 
-    def handle(
-        self, *, kind: str, file: Path, study: str, replace: bool, dry_run: bool, as_json: bool, **options: Any
-    ) -> None:
-        try:
-            outcome = load(kind=KINDS[kind], path=file, slug=study, replace=replace, dry_run=dry_run)
-        except TriadError as error:
-            outcome = Outcome(problems=[{"line": None, "problem": str(error)}])
+    def handle(self, *, kind: str, file: Path, study: str, as_json: bool, **options: Any) -> None:
+        chosen = {name: options[name] for name in ("credit", "licence", "replace", "dry_run")}
+        chosen |= {name: dict(options[name]) for name in ("columns", "values")}
+        console = Console(stderr=True)
+        with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+            task = bar.add_task("Importing", total=1)
+            chosen["progress"] = lambda share: bar.update(task, completed=share)
+            outcome = attempt_load(kind=KINDS[kind], path=file, slug=study, **chosen)
         if as_json:
             self.say_json(asdict(outcome))
         if outcome.problems:
-            lines = [
-                f"Line {each['line']}: {each['problem']}" if each["line"] else each["problem"]
-                for each in outcome.problems
-            ]
-            more = [f"…and {len(lines) - PROBLEMS_SHOWN:,} more."] if len(lines) > PROBLEMS_SHOWN else []
-            raise TriadError("\n".join(["Nothing was imported.", *lines[:PROBLEMS_SHOWN], *more]))
+            raise TriadError(outcome.refusal)
         if not as_json:
-            counts = {
-                "added": outcome.added,
-                "already there": outcome.skipped,
-                "mended": outcome.updated,
-                "retired": outcome.retired,
+            facts = {
+                "Columns not read": ", ".join(outcome.unread),
+                "Credit": outcome.credit,
+                "Licence": outcome.licence,
             }
-            summary = ", ".join(f"{number:,} {name}" for name, number in counts.items() if number or name == "added")
-            self.say("\n".join([f"{'Dry run, nothing written: ' if dry_run else ''}{summary}.", *outcome.notes]))
+            summary = f"{'Dry run, nothing written: ' if options['dry_run'] else ''}{outcome.summary}"
+            self.say(
+                "\n".join([summary, *outcome.notes, *(f"{name}: {text}." for name, text in facts.items() if text)])
+            )
