@@ -11,7 +11,7 @@ from django.utils import timezone
 from accounts.models import INVITATION_SALT, Invitation, Membership, Role, Study, User
 from pipeline.errors import TriadError
 
-INVITATION_DAYS = 14
+INVITATION_DAYS, MAX_INVITATION_DAYS = 14, 90
 
 
 def find_study(slug: str) -> Study:

@@ -5,6 +5,8 @@ import secrets
 from accounts.models import Token, User
 from pipeline.digest import digest
 
+MAX_NAME = 100
+
 
 def issue_token(*, user: User, name: str) -> str:
     """Returns the secret, which can't be read again."""

@@ -1,8 +1,22 @@
 from django.contrib.auth import views as auth
-from django.urls import path
+from django.urls import include, path
 
 from accounts import views
+from accounts.api import docs, people
+from accounts.api.records import routes_of
 
+routes = [
+    path("schema/", docs.schema, name="api-schema"),
+    path("docs/", docs.page, name="api-docs"),
+    path("studies/", people.Studies.as_view({"get": "list", "post": "create"})),
+    *routes_of(
+        {
+            "tokens": people.Tokens,
+            "studies/<slug:slug>/people": people.Members,
+            "studies/<slug:slug>/invitations": people.Invitations,
+        }
+    ),
+]
 urlpatterns = [
     path("", views.home, name="home"),
     path("login/", auth.LoginView.as_view(template_name="accounts/login.html"), name="login"),
@@ -18,4 +32,5 @@ urlpatterns = [
     path("studies/<slug:slug>/people/", views.people, name="people"),
     path("studies/<slug:slug>/people/<int:number>/remove/", views.remove_member, name="remove-member"),
     path("studies/<slug:slug>/invitations/<uuid:key>/revoke/", views.revoke_invitation, name="revoke-invitation"),
+    path("api/v1/", include(routes)),
 ]

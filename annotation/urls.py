@@ -1,5 +1,7 @@
 from django.urls import include, path
 
+from accounts.api.records import routes_of
+from annotation import api
 from annotation.views import reports, review, rounds
 
 reviewing = [
@@ -22,8 +24,22 @@ managing = [
     path("report/reviewers/", reports.reviewers, name="report-reviewers"),
     path("report.<slug:format>", reports.report_file, name="report-file"),
 ]
+routes = [
+    path("rounds/<int:number>/report.<slug:format_name>", api.report_file),
+    *routes_of(
+        {
+            "rounds": api.Rounds,
+            "rounds/<int:number>/items": api.Items,
+            "rounds/<int:number>/history": api.Events,
+            "guidelines": api.Guidelines,
+            "assignments": api.Assignments,
+            "votes": api.Votes,
+            "posts": api.Posts,
+        }
+    ),
+]
 urlpatterns = [
     path("studies/<slug:slug>/review/", include(reviewing)),
     path("studies/<slug:slug>/rounds/<int:number>/", include(managing)),
-    path("api/v1/studies/<slug:slug>/rounds/<int:number>/report.<slug:format_name>", reports.report_route),
+    path("api/v1/studies/<slug:slug>/", include(routes)),
 ]

@@ -131,6 +131,7 @@ SPECTACULAR_SETTINGS = {
     "PREPROCESSING_HOOKS": ["accounts.api.schema.spell_out_names"],
     "POSTPROCESSING_HOOKS": [
         "drf_spectacular.hooks.postprocess_schema_enum_id_removal",
+        "accounts.api.schema.spell_null",
         "accounts.api.schema.add_errors",
     ],
 }

@@ -1,5 +1,6 @@
 from django.urls import include, path
 
+from accounts.api.records import routes_of
 from workers import api, views
 
 pages = [
@@ -13,9 +14,9 @@ pages = [
     ),
 ]
 routes = [
-    path("stages/<slug:name>/runs/", api.start),
-    path("runs/<int:number>/", api.run_detail),
-    *(path(f"runs/<int:number>/{action}/", api.act, {"action": action}) for action in ("cancel", "retry")),
+    path("stages/<slug:name>/runs/", api.Starting.as_view({"post": "create"})),
+    path("runs/stale/", api.Rerunning.as_view({"post": "create"})),
+    *routes_of({"runs": api.Runs, "runs/<int:number>/log": api.LogLines, "runs/<int:number>/shards": api.Shards}),
 ]
 urlpatterns = [
     path("studies/<slug:slug>/", include(pages)),

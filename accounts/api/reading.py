@@ -10,14 +10,14 @@ from django.db.models import BigIntegerField
 from rest_framework import serializers
 from rest_framework.exceptions import APIException, ParseError, ValidationError
 from rest_framework.negotiation import DefaultContentNegotiation
-from rest_framework.parsers import JSONParser
+from rest_framework.parsers import BaseParser
 from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
 
 MAX_BODY_BYTES = 2**20
 MAX_DEPTH = 20
 NOT_TEXT = re.compile("[\0\ud800-\udfff]")  # JSON can spell these, but PostgreSQL and UTF-8 can't hold them
-Fields = Mapping[str, "serializers.Field[Any, Any, Any, Any]"]
+Fields = Mapping[str, serializers.Field[Any, Any, Any, Any]]
 M = TypeVar("M", bound=pydantic.BaseModel)
 
 
@@ -35,7 +35,9 @@ class AlwaysJson(DefaultContentNegotiation):
         return first, first.media_type
 
 
-class BoundedJsonParser(JSONParser):
+class BoundedJsonParser(BaseParser):
+    media_type = "application/json"
+
     def parse(self, stream: IO[Any], media_type: str | None = None, parser_context: Any = None) -> Any:
         body, too_deep = stream.read(MAX_BODY_BYTES + 1), f"A JSON body may nest {MAX_DEPTH} levels deep, at most."
         if len(body) > MAX_BODY_BYTES:
@@ -83,7 +85,7 @@ def id_field(help_text: str = "") -> serializers.IntegerField:
     return serializers.IntegerField(min_value=0, max_value=BigIntegerField.MAX_BIGINT, help_text=help_text)
 
 
-def query_of(fields: Fields) -> "type[serializers.Serializer[Any]]":
+def query_of(fields: Fields) -> type[serializers.Serializer[Any]]:
     """A query's parameters, for `read_query` and for the schema. All are optional."""
 
     class Query(serializers.Serializer[Any]):
@@ -96,7 +98,7 @@ def query_of(fields: Fields) -> "type[serializers.Serializer[Any]]":
     return type("Query", (Query,), dict(fields))
 
 
-def read_query(request: Request, query: "type[serializers.Serializer[Any]]") -> dict[str, Any]:
+def read_query(request: Request, query: type[serializers.Serializer[Any]]) -> dict[str, Any]:
     reader = query(data=request.query_params.dict())
     for name, values in request.query_params.lists():
         if name not in reader.fields or len(values) > 1:

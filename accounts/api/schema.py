@@ -1,18 +1,18 @@
 """How routes are described in the OpenAPI schema."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.plumbing import resolve_type_hint
 from pydantic import BaseModel
 
 from accounts.api.errors import MEANINGS
 
 Json = dict[str, Any]
 Endpoint = tuple[str, str, str, Any]
-V = TypeVar("V")
 ERROR = {
     "type": "object",
     "properties": {
@@ -28,27 +28,31 @@ ERROR = {
 }
 
 
+def answers(shape: type, status: int = 200) -> dict[int, Json]:
+    """For `extend_schema(responses=...)`, which takes a list of TypedDicts but not one alone."""
+    return {status: resolve_type_hint(shape)}
+
+
 @dataclass(frozen=True)
 class Variant:
+    """A view whose body depends on the `name` in its address has `variants`: one of these for each name."""
+
     title: str
     description: str
     body: type[BaseModel]
 
 
-def one_route_per_name(variants: Callable[[], Mapping[str, Variant]]) -> Callable[[V], V]:
-    """For a view whose body depends on the `name` in its address. The schema has a typed route for each name."""
-
-    def decorate(view: Any) -> Any:
-        view.cls.variants = staticmethod(variants)
-        return view
-
-    return decorate
+def _variants(view: Any) -> Mapping[str, Variant]:
+    return view.variants() if hasattr(view, "variants") else {}
 
 
-def spell_out_names(endpoints: list[Endpoint]) -> Iterator[Endpoint]:
-    for path, *rest, view in endpoints:
-        names = view.cls.variants() if hasattr(view.cls, "variants") else ["{name}"]
-        yield from ((path.replace("{name}", name), rest[0], rest[1], view) for name in names)
+def spell_out_names(endpoints: list[Endpoint]) -> list[Endpoint]:
+    """Gives each variant a route of its own, with its typed body."""
+    return [
+        (path.replace("{name}", name), pattern, method, view)
+        for path, pattern, method, view in endpoints
+        for name in _variants(view.cls) or ["{name}"]
+    ]
 
 
 class Schema(AutoSchema):
@@ -60,8 +64,7 @@ class Schema(AutoSchema):
 
     @property
     def _variant(self) -> Variant | None:
-        variants: Mapping[str, Variant] = getattr(self.view, "variants", dict)()
-        return variants.get(self.path.split("/")[-3])
+        return _variants(self.view).get(self.path.split("/")[-3])
 
     def get_operation_id(self) -> str:
         *words, last = self._words
@@ -71,23 +74,44 @@ class Schema(AutoSchema):
     def get_tags(self) -> list[str]:
         return [getattr(self.view, "section", "") or self._words[0].capitalize()]
 
-    def get_summary(self) -> str:
-        """The first sentence of the view's docstring."""
-        return self._variant.title if self._variant else re.split(r"\.(?:\s|$)", self.get_description())[0]
+    def _headed(self, description: str) -> Json:
+        """A description's first sentence is the route's summary."""
+        first, *rest = re.split(r"\.(?:\s+|$)", description, maxsplit=1)
+        if self._variant:
+            first, rest = f"{first}: {self._variant.title}", [self._variant.description, *rest]
+        elif getattr(self.view, "action", "") == "retrieve":
+            first += " (one of them)"
+        return {"summary": first, "description": "\n\n".join(rest).strip()}
 
-    def get_description(self) -> str:  # type: ignore[override]
-        own: str = super().get_description()
-        return f"{self._variant.description}\n\n{own}" if self._variant else own
+    def get_override_parameters(self) -> list[Any]:
+        query = self.view.get_query_class() if hasattr(self.view, "get_query_class") else None
+        return [query] if query and query().fields else []
 
     def get_request_serializer(self) -> Any:
         return self._variant.body if self._variant else super().get_request_serializer()
 
     def get_operation(self, *args: Any, **kwargs: Any) -> Json | None:
         if operation := super().get_operation(*args, **kwargs):
+            if "summary" not in operation:
+                operation |= self._headed(operation.get("description", ""))
             statuses = [400, 401, 403, 404, *([413, 415] if "requestBody" in operation else []), 429]
             for status in statuses:
                 operation["responses"].setdefault(str(status), {"$ref": f"#/components/responses/{status}"})
         return operation
+
+
+def _spell_null(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_spell_null(each) for each in value]
+    if not isinstance(value, dict):
+        return value
+    found = {name: _spell_null(each) for name, each in value.items() if name != "nullable"}
+    return {"anyOf": [found, {"type": "null"}]} if value.get("nullable") else found
+
+
+def spell_null(result: Json, **context: Any) -> Any:
+    """Inside a TypedDict, drf-spectacular writes OpenAPI 3.0's `nullable`, which 3.1 does not have."""
+    return _spell_null(result)
 
 
 def add_errors(result: Json, **context: Any) -> Json:

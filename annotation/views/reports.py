@@ -5,19 +5,15 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.http import HttpResponse, HttpResponseBase, JsonResponse
-from django.shortcuts import get_object_or_404, render
-from rest_framework.decorators import api_view
-from rest_framework.request import Request
+from django.shortcuts import render
 
 from accounts.access import READERS, StudyRequest, study_view
-from accounts.api import api_study
 from accounts.downloads import download
 from annotation.models import Round
 from annotation.reports import experts, report
 from annotation.reports.data import RoundData
 from annotation.reports.figure import Figure
-from annotation.rounds import rounds_of
-from annotation.views.rounds import round_for
+from annotation.views.rounds import revealed_round
 
 
 def _page(request: StudyRequest, data: RoundData, figures: Iterable[Figure], template: str) -> HttpResponse:
@@ -34,7 +30,7 @@ def _page(request: StudyRequest, data: RoundData, figures: Iterable[Figure], tem
 
 @study_view(READERS)
 def agreement(request: StudyRequest, number: int) -> HttpResponse:
-    data, group = RoundData(round_for(request, number)), request.GET.get("group")
+    data, group = RoundData(revealed_round(request, number)), request.GET.get("group")
     return _page(
         request, data, report.overview(data, group) if group else report.overviews(data), "annotation/report.html"
     )
@@ -43,12 +39,15 @@ def agreement(request: StudyRequest, number: int) -> HttpResponse:
 @study_view(READERS)
 def reviewers(request: StudyRequest, number: int) -> HttpResponse:
     """The pairs grow with the square of the reviewers, so the page opens without them and then asks for them."""
-    data, part = RoundData(round_for(request, number)), experts.pairs if "pairs" in request.GET else experts.reviewers
+    data, part = (
+        RoundData(revealed_round(request, number)),
+        experts.pairs if "pairs" in request.GET else experts.reviewers,
+    )
     figures = part(data, request.GET.get("group", ""), report.namer(request.role))
     return _page(request, data, figures, "annotation/reviewers.html")
 
 
-def _file(round: Round, format: str) -> HttpResponseBase:
+def as_file(round: Round, format: str) -> HttpResponseBase:
     """Files travel, so they carry pseudonyms whoever asks."""
     if format == "json":
         return JsonResponse(report.as_json(round, report.pseudonym))
@@ -58,9 +57,4 @@ def _file(round: Round, format: str) -> HttpResponseBase:
 
 @study_view(READERS)
 def report_file(request: StudyRequest, number: int, format: str) -> HttpResponseBase:
-    return _file(round_for(request, number), format)
-
-
-@api_view()
-def report_route(request: Request, slug: str, number: int, format_name: str) -> HttpResponseBase:
-    return _file(get_object_or_404(rounds_of(api_study(request, slug, READERS)), pk=number), format_name)
+    return as_file(revealed_round(request, number), format)

@@ -13,6 +13,7 @@ from accounts.access import ADMINS, READERS, StudyRequest, study_view
 from accounts.membership import reviewers_of
 from accounts.models import User
 from annotation import panels, progress, rounds
+from annotation.exports import refuse_reviewer
 from annotation.models import LIVE, Assignment, Item, Round, Status, Vote
 from annotation.reports.filters import ItemFilter
 from annotation.reports.report import namer, pseudonym
@@ -20,10 +21,11 @@ from annotation.tasks import Discussion
 from pipeline.errors import TriadError
 
 PAGE = 50
+MAX_GUIDELINE = 20_000
 
 
 class GuidelineForm(forms.Form):
-    text = forms.CharField(label="Guideline", widget=forms.Textarea, max_length=20_000)
+    text = forms.CharField(label="Guideline", widget=forms.Textarea, max_length=MAX_GUIDELINE)
 
 
 class ReseatForm(forms.Form):
@@ -43,8 +45,14 @@ def round_for(request: StudyRequest, number: int) -> Round:
     return get_object_or_404(rounds.rounds_of(request.study), pk=number)
 
 
+def revealed_round(request: StudyRequest, number: int) -> Round:
+    """For a page that shows its votes."""
+    refuse_reviewer(request.study, request.user)
+    return round_for(request, number)
+
+
 def _item_for(request: StudyRequest, number: int, key: int) -> Item:
-    return get_object_or_404(round_for(request, number).items, pk=key)
+    return get_object_or_404(revealed_round(request, number).items, pk=key)
 
 
 @study_view(READERS)
@@ -83,7 +91,7 @@ def guideline(request: StudyRequest, number: int) -> HttpResponse:
 
 @study_view(READERS)
 def item_list(request: StudyRequest, number: int) -> HttpResponse:
-    round, name, chosen = round_for(request, number), namer(request.role), ItemFilter(request.GET)
+    round, name, chosen = revealed_round(request, number), namer(request.role), ItemFilter(request.GET)
     voted = Prefetch("assignments", Assignment.objects.exclude(blind_label="").order_by("reviewer"))
     page = Paginator(chosen.items(round).prefetch_related(voted), PAGE).get_page(request.GET.get("page"))
 
@@ -142,7 +150,7 @@ def reseat(request: StudyRequest, number: int, key: int) -> HttpResponse:
 
 @study_view(ADMINS)
 def history(request: StudyRequest, number: int) -> HttpResponse:
-    round = round_for(request, number)
+    round = revealed_round(request, number)
     page = Paginator(round.events.prefetch_related("actor", "item").order_by("-pk"), 100).get_page(
         request.GET.get("page")
     )
