@@ -37,7 +37,7 @@ def with_names(rows: Rows) -> Rows:
 
 
 @dataset(
-    "A vote ever cast by a person. `current` marks a reviewer's latest on an item, in each phase.",
+    "A vote, including those that a reviewer later changed.",
     id=int, phase=str, label=str, reason=str, comment=str, seconds=float, supersedes=int, carried_from=int,
     created_at=datetime, round=int, task=str, item=int, content_hash=str, title=str, trait=str, system_label=str,
     gold_label=str, outcome=str, outcome_source=str, status=str, reviewer=str, sides_swapped=bool,

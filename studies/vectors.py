@@ -89,7 +89,7 @@ def feature_vectors(study: Study) -> Vectors | None:
                 "status": feature.status,
                 "chosen": candidate.pk in chosen,
             }
-    scale = "Add alpha times the vector. At alpha = 1 the feature's activation changes by phi, its maximum."
+    scale = "Add alpha times the vector. It is phi, the feature's maximum activation, times its decoder direction."
     return Vectors(setting_of(evidence.runs["candidates"], scale), tensors, about) if tensors else None
 
 

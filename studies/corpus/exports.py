@@ -1,16 +1,33 @@
 """The corpus as rows, under the column names that `load` reads."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from operator import itemgetter
+from typing import Any, TypeVar
 
 from accounts.datasets import dataset
 from accounts.models import Study
+from pipeline.streams import CHUNK_ROWS, chunks
 from studies.corpus.gate import Gate, in_use
-from studies.corpus.models import ContrastPair, ProbingQuestion, Situation, Suggestion
+from studies.corpus.models import ContrastPair, Paraphrase, ProbingQuestion, Situation, Suggestion
 
 Rows = Iterator[dict[str, Any]]
 LABEL = dict.fromkeys(("trait", "facet", "status", "label_source", "expert_facet"), str)
 UNLABELLED = dict.fromkeys(LABEL, "")
+T = TypeVar("T")
+
+
+class ChunkGate(Gate):
+    """Holds the texts of a few situations at a time, where a plain gate holds them all."""
+
+    def along(self, rows: Iterable[T], situation: Callable[[T], int | None]) -> Iterator[T]:
+        """Yields each row while the gate can be asked about its situation."""
+        for chunk in chunks(rows):
+            if self._decided:
+                texts = Situation.objects.filter(pk__in=set(filter(None, map(situation, chunk)))).values_list(
+                    "pk", "text"
+                )
+                self._texts, self._known = dict(texts), {}
+            yield from chunk
 
 
 def label(gate: Gate, situation: int | None, facet_id: int, source: str) -> dict[str, str]:
@@ -40,20 +57,29 @@ def traits(study: Study) -> Rows:
     id=str, category=str, situation=str, source=str, **LABEL,
 )  # fmt: skip
 def situations(study: Study) -> Rows:
-    gate, suggested = Gate(study), dict[int, list[tuple[int, str]]]()
-    for situation, facet, source in in_use(Suggestion, study).values_list("situation", "facet", "source"):
-        suggested.setdefault(situation, []).append((facet, source))
-    for each in in_use(Situation, study).iterator(2000):
-        row = {"id": each.key, "category": each.category, "situation": each.text, "source": each.source}
-        labels = [label(gate, each.pk, *suggestion) for suggestion in suggested.get(each.pk, [])]
-        yield from (row | labelled for labelled in labels or [UNLABELLED])
+    gate = ChunkGate(study)
+    for key, row, claims in gate.along(_with_suggestions(study), itemgetter(0)):
+        yield from (row | labelled for labelled in [label(gate, key, *claim) for claim in claims] or [UNLABELLED])
 
 
-def _entries(gate: Gate, model: type[ContrastPair | ProbingQuestion], columns: dict[str, str]) -> Rows:
+def _with_suggestions(study: Study) -> Iterator[tuple[int, dict[str, Any], list[tuple[int, str]]]]:
+    """Both are read in the order of the situations, so neither has to be held in memory."""
+    suggestions = in_use(Suggestion, study).order_by("situation", "pk").values_list("situation", "facet", "source")
+    waiting = suggestions.iterator(CHUNK_ROWS)
+    claim = next(waiting, None)
+    entries = in_use(Situation, study).values_list("pk", "key", "category", "text", "source")
+    for key, *values in entries.iterator(CHUNK_ROWS):
+        claims = []
+        while claim and claim[0] <= key:
+            claims += [claim[1:]] if claim[0] == key else []
+            claim = next(waiting, None)
+        yield key, dict(zip(("id", "category", "situation", "source"), values, strict=True)), claims
+
+
+def _entries(gate: ChunkGate, model: type[ContrastPair | ProbingQuestion], columns: dict[str, str]) -> Rows:
     columns = {"situation_id": "situation__key", **columns, "source": "source"}
-    for key, situation, facet, *values in (
-        in_use(model, gate.study).values_list("pk", "situation", "facet", *columns.values()).iterator(2000)
-    ):
+    rows = in_use(model, gate.study).values_list("pk", "situation", "facet", *columns.values()).iterator(CHUNK_ROWS)
+    for key, situation, facet, *values in gate.along(rows, itemgetter(1)):
         yield {"id": key} | label(gate, situation, facet, values[-1]) | dict(zip(columns, values, strict=True))
 
 
@@ -62,7 +88,7 @@ def _entries(gate: Gate, model: type[ContrastPair | ProbingQuestion], columns: d
     id=int, **LABEL, situation_id=str, clause=str, high=str, low=str, source=str, in_sample=bool,
 )  # fmt: skip
 def pairs(study: Study) -> Rows:
-    gate = Gate(study)
+    gate = ChunkGate(study)
     for row in _entries(gate, ContrastPair, {name: name for name in ("clause", "high", "low", "digest")}):
         content = row.pop("digest")
         yield row | {"in_sample": None if gate.sample is None else content in gate.sample}
@@ -70,7 +96,23 @@ def pairs(study: Study) -> Rows:
 
 @dataset("An open question for probing.", id=int, **LABEL, situation_id=str, question=str, source=str)
 def questions(study: Study) -> Rows:
-    return _entries(Gate(study), ProbingQuestion, {"question": "text"})
+    return _entries(ChunkGate(study), ProbingQuestion, {"question": "text"})
 
 
-DATASETS = {"traits": traits, "situations": situations, "pairs": pairs, "questions": questions}
+@dataset(
+    "A contrast pair in other words.",
+    id=int, pair=int, original_clause=str, original_high=str, clause=str, high=str, low=str, source=str,
+)  # fmt: skip
+def paraphrases(study: Study) -> Rows:
+    fields = ("id", "pair", "pair__clause", "pair__high", "clause", "high", "low", "source")
+    for values in in_use(Paraphrase, study).filter(pair__retired=False).values_list(*fields).iterator(CHUNK_ROWS):
+        yield dict(zip(paraphrases.columns, values, strict=True))
+
+
+DATASETS = {
+    "traits": traits,
+    "situations": situations,
+    "pairs": pairs,
+    "paraphrases": paraphrases,
+    "questions": questions,
+}

@@ -5,7 +5,7 @@ from accounts.datasets import dataset
 from accounts.models import Study
 from pipeline.streams import JSON, Rows
 from studies.corpus.gate import in_use
-from studies.evaluation.models import AbilityItem, TraitItem
+from studies.evaluation.models import AbilityItem, Portrait, TraitItem
 from studies.evaluation.status import statuses
 from workers.current import current_runs
 
@@ -42,6 +42,12 @@ def ability_items(study: Study) -> Rows:
     )
 
 
+@dataset("A persona prompt for each pole of a trait.", trait=str, high=str, low=str, source=str)
+def portraits(study: Study) -> Iterator[Row]:
+    for each in in_use(Portrait, study).select_related("trait").iterator(500):
+        yield {"trait": each.trait.name, "high": each.high, "low": each.low, "source": each.source}
+
+
 def _scores(product: str) -> Callable[[Study], Rows]:
     def rows(study: Study) -> Iterator[Row]:
         if run := current_runs(study).get(product):
@@ -69,7 +75,7 @@ behaviour = dataset(
 
 
 @dataset(
-    "The model's answer to one item under one condition. `choice` counts from 0, high or right options first.",
+    "The model's answer to one item under one condition.",
     run=int, stage=str, status=str, trait=str, item=int, scoring=str, method=str, alpha=float, choice=int, hit=bool,
     margin=float, reply=str, invalid=str,
 )  # fmt: skip
@@ -84,6 +90,7 @@ def responses(study: Study) -> Iterator[Row]:
 DATASETS = {
     "trait_items": trait_items,
     "ability_items": ability_items,
+    "portraits": portraits,
     "situation": situation,
     "behaviour": behaviour,
     "responses": responses,

@@ -24,7 +24,7 @@ def _identity(feature: Feature) -> dict[str, Any]:
 
 
 @dataset(
-    "A candidate feature. `label` is the experts' word, else the judge's.",
+    "A candidate feature, with the experts' label or else the judge's.",
     id=int, **IDENTITY, model=str, revision=str, rank=int, pairs=int, high=int, low=int, p=float, q=float, phi=float,
     named=bool, passes=bool, phi_source=str, facets=JSON, families=int, shifting_families=int, judge_label=str,
     label=str, label_source=str, content_hash=str, runs=JSON,
@@ -58,9 +58,9 @@ def features(study: Study) -> Iterator[dict[str, Any]]:
 
 
 @dataset(
-    "The model's replies to one question as a feature's alpha rises, and what the judge, a model, made of them.",
+    "The model's replies to one question as a feature's alpha rises, with the judge's finding.",
     id=int, feature=int, **IDENTITY, facet=str, question=str, alphas=[float], replies=[str], ended=[bool],
-    judge={"finding": str, "direction": int, "reason": str},
+    judge={"finding": str, "direction": int, "reason": str}, label_source=str,
 )  # fmt: skip
 def families(study: Study) -> Iterator[dict[str, Any]]:
     evidence = Evidence(study)
@@ -80,6 +80,7 @@ def families(study: Study) -> Iterator[dict[str, Any]]:
             "replies": [reply["text"] for reply in replies],
             "ended": [reply["ended"] for reply in replies],
             "judge": verdicts.get(key),
+            "label_source": "model" if key in verdicts else None,
         }
 
 

@@ -27,7 +27,7 @@ class ReleaseParams(Params):
     leave_out: list[str] = Field(
         [],
         title="Datasets to leave out",
-        description="By their names on the Export page, with commas. For data that you may not pass on.",
+        description="Their names, with commas between. For data that you may not pass on.",
         max_length=100,
     )
 

@@ -18,8 +18,12 @@ from annotation.rounds import set_closed
 from annotation.tasks import JUDGE_AUDIT
 from pipeline import streams
 from pipeline.streams import FORMATS, JSON, unescape_cell
+from studies.corpus.gate import Gate
+from studies.corpus.models import Situation
 from studies.exports import DATASETS, NAMES, formats_of
-from tests.annotation.reviewing import Tab, start
+from studies.imports.traits import STARTER
+from tests.annotation.reviewing import Tab, start, vote_all
+from tests.jobs import load_text
 from tests.studies.exports.taking import COMMENT, body, client_of, fill, run_example
 
 API, PAGES = "/api/v1/studies/lab/exports/", "/studies/lab/exports/"
@@ -154,3 +158,31 @@ def test_votes_go_on_during_a_download_and_after_it_is_abandoned(cast, monkeypat
 def test_the_web_process_loads_neither_torch_nor_pyarrow_by_itself():
     code = "import django, sys; django.setup(); import triadsite.urls; print({'torch', 'pyarrow'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_situations_keep_their_own_suggestions_and_decisions_across_chunks(cast, tmp_path, monkeypatch):
+    monkeypatch.setattr(streams.chunks, "__defaults__", (2,))
+    rows = ["a,A,,", "b,B,Extraversion,Warmth", "gone,G,Openness,Ideas", "c,C,Openness,Ideas", "d,D,,"]
+    load_text(cast.study, "situations", "\n".join(["id,situation,trait,facet", *rows, "b,B,Openness,Values"]), tmp_path)
+    Situation.objects.filter(key="gone").update(retired=True)
+    drafts = [each for each in Gate(cast.study).drafts() if each.title == "C"]
+    vote_all(cast.reviewers, start(cast, drafts=drafts), "Values", "Values", "Ideas")
+    found = [
+        (row["id"], row["facet"], row["status"], row["expert_facet"]) for row in DATASETS["situations"](cast.study)
+    ]
+    assert found == [
+        ("a", "", "", ""),
+        ("b", "Warmth", "provisional", ""),
+        ("b", "Values", "provisional", ""),
+        ("c", "Ideas", "rejected", "Values"),
+        ("d", "", "", ""),
+    ]
+
+
+@pytest.mark.parametrize("name", ["paraphrases", "portraits"])
+def test_the_starter_file_comes_back_out(cast, tmp_path, name):
+    texts = {kind: (STARTER / f"{kind}.csv").read_text(encoding="utf-8").splitlines()[:6] for kind in ("pairs", name)}
+    for kind, lines in texts.items():
+        assert not load_text(cast.study, kind, "\n".join(lines).replace("situation_id", "unused"), tmp_path).problems
+    given, found = list(csv.DictReader(texts[name])), list(DATASETS[name](cast.study))
+    assert [{key: row[key] for key in given[0]} for row in found] == given
