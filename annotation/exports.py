@@ -9,7 +9,7 @@ from django.db.models import F
 
 from accounts.datasets import dataset
 from accounts.models import Study, User
-from annotation.models import Item, Seat, Status, Vote
+from annotation.models import Item, Seat, Source, Status, Vote
 from annotation.reports.report import pseudonym
 from annotation.rounds import rounds_of
 from pipeline.streams import JSON, Rows
@@ -41,7 +41,7 @@ def with_names(rows: Rows) -> Rows:
     id=int, phase=str, label=str, reason=str, comment=str, seconds=float, supersedes=int, carried_from=int,
     created_at=datetime, round=int, task=str, item=int, content_hash=str, title=str, trait=str, system_label=str,
     gold_label=str, outcome=str, outcome_source=str, status=str, reviewer=str, sides_swapped=bool,
-    guideline_version=int, seated=bool, current=bool,
+    guideline_version=int, seated=bool, current=bool, imported_from=str, label_source=str,
 )  # fmt: skip
 def vote_rows(study: Study) -> Iterator[Row]:
     through_item = {
@@ -64,14 +64,17 @@ def vote_rows(study: Study) -> Iterator[Row]:
         "guideline_version": F("guideline__version"),
         "seated": F("assignment__state"),
         "current": F("superseded_by"),
+        "imported_from": F("assignment__round__imported_from"),
     }
     own = ("id", "phase", "label", "reason", "comment", "seconds", "supersedes", "carried_from", "created_at")
     votes = Vote.objects.filter(assignment__round__study=study, assignment__round__opened_at__isnull=False)
+    imported, expert = Source.IMPORTED.value, Source.EXPERT.value
     for row in votes.order_by("pk").values(*own, **columns).iterator(2000):
         yield row | {
             "reviewer": pseudonym(row["reviewer"]),
             "seated": row["seated"] == Seat.VOTED,
             "current": not row["current"],
+            "label_source": imported if row["imported_from"] else expert,
         }
 
 

@@ -21,6 +21,7 @@ from pipeline.streams import FORMATS
 from studies.exports import MEDIA_TYPES, NAMES, SECTIONS, export, formats_of
 from studies.vectors import VECTORS
 
+SECTION = "Exports and releases"
 ExportQuery = query_of({"names": serializers.BooleanField(help_text="For admins: usernames in place of pseudonyms.")})
 
 
@@ -52,6 +53,7 @@ def export_file(request: StudyRequest, name: str, format: str) -> HttpResponseBa
 
 
 @extend_schema(
+    tags=[SECTION],
     parameters=[
         OpenApiParameter("name", str, "path", enum=NAMES),
         OpenApiParameter("format_name", str, "path", enum=list(MEDIA_TYPES)),

@@ -12,7 +12,7 @@ from workers.models import State
 Json = dict[str, Any]
 COEFFICIENTS = ("fleiss_kappa", "krippendorff_alpha")
 NOT_RESEARCH = ("release", "import")
-"""The stages that only move data."""
+"""The products of stages that only move data."""
 
 
 def imports(study: Study) -> list[Json]:
@@ -25,7 +25,7 @@ def imports(study: Study) -> list[Json]:
 def runs(study: Study) -> list[Json]:
     """Every finished run, since rows may name one that is no longer the current one."""
     current = {each.run.pk: each for each in standings(study) if each.run}
-    finished = study.runs.filter(state=State.DONE).exclude(stage__in=NOT_RESEARCH).defer("summary")
+    finished = study.runs.filter(state=State.DONE).exclude(product__in=NOT_RESEARCH).defer("summary")
     return [
         {
             "id": run.pk,
@@ -51,6 +51,7 @@ def round_summary(round: Round, report: Mapping[str, Any]) -> Json:
     return {
         "id": round.pk,
         "task": round.task.title,
+        "imported_from": round.imported_from,
         "open": round.closed_at is None,
         "items": items.count(),
         "decided": items.filter(status=Status.DECIDED).count(),

@@ -8,7 +8,6 @@ from accounts.commands import TriadCommand
 from accounts.membership import find_study
 from pipeline.errors import TriadError
 from studies.management.commands.export import save
-from studies.releases.api import ReleaseDetailSerializer
 from studies.releases.params import STAGE, ReleaseParams
 
 SETTINGS = [name for name in ReleaseParams.model_fields if name != "name"]
@@ -40,6 +39,6 @@ class Command(TriadCommand):
             with release.open() as file:
                 save(file.chunks(), out)
         if as_json:
-            self.say_json(ReleaseDetailSerializer(release).data)
+            self.say_json({field: getattr(release, field) for field in ("name", "size", "sha256", "manifest")})
         else:
             self.say(f"{release.sha256}  {out or release.file_name}")

@@ -24,7 +24,7 @@ from studies.releases import archive
 from studies.releases.models import Release
 from studies.releases.public import public_name
 from tests.annotation.reviewing import Tab, start, vote_all
-from tests.jobs import drain, finish, run_stage
+from tests.jobs import drain, finish, load_text, run_stage
 from tests.studies.exports.taking import body, client_of, example, fill
 from workers.current import standings
 from workers.models import Run
@@ -251,3 +251,19 @@ def test_the_command_freezes_and_fetches(cast, tmp_path, monkeypatch):
         sha256((tmp_path / "1.zip").read_bytes()).hexdigest(),
         "MIT",
     )
+
+
+def test_imported_votes_keep_their_source_and_credit_but_not_their_raters_names(cast, tmp_path):
+    load_text(cast.study, "situations", "id,situation,trait,facet\na,A party.,Extraversion,Warmth", tmp_path)
+    lines = ["item,rater,label,source", *(f"a,outsider{number},Activity,A pilot" for number in range(3))]
+    assert not load_text(
+        cast.study, "votes", "\n".join(lines), tmp_path, credit="The pilot lab", licence="CC0"
+    ).problems
+    files = files_of(finish(cast.study, "release", name="1").release)
+    assert {(row["imported_from"], row["label_source"]) for row in rows_of(files, "votes")} == {("A pilot", "imported")}
+    assert [row["label_source"] for name in ("situations", "review_items") for row in rows_of(files, name)] == [
+        "imported"
+    ] * 2
+    card = files["README.md"].decode()
+    assert "| imported from A pilot |" in card and "| The pilot lab | CC0 |" in card
+    assert not any(b"outsider" in content for content in files.values())
