@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field
 from workers.params import Params
 
 DEMO_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 
 Seed = Annotated[int, Field(title="Seed", ge=0, lt=2**31)]
 Traits = Annotated[list[str], Field(title="Traits", description="Separated by commas. Leave it empty for all.")]

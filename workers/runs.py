@@ -10,7 +10,7 @@ from django.utils import timezone
 from accounts.models import Study, User
 from pipeline.digest import digest
 from pipeline.errors import TriadError
-from workers.current import current_runs, standings
+from workers.current import ancestry, current_runs, standings
 from workers.dispatch import enqueue
 from workers.models import ACTIVE, Run, Shard, State
 from workers.stages import Job, all_stages, stage_named
@@ -33,6 +33,7 @@ def start_run(*, study: Study, stage: str, params: Mapping[str, Any], by: User |
             makers = " or ".join(f"“{each.title}” ({each.name})" for each in all_stages() if each.makes == need)
             raise TriadError(f"“{declared.title}” needs the study's {need}. Run {makers} first.")
     job = Job(study, parsed, {need: runs[need] for need in declared.needs})
+    _require_one_line(job.inputs)
     identity = {
         "stage": stage,
         "params": parsed.model_dump(mode="json"),
@@ -56,6 +57,18 @@ def start_run(*, study: Study, stage: str, params: Mapping[str, Any], by: User |
         )
         enqueue(run.shards.all())
     return run
+
+
+def _require_one_line(inputs: Mapping[str, Run]) -> None:
+    """Inputs that rest on different runs of one product don't fit together: their rows stand for different things."""
+    lines = {run: ancestry(run) for run in inputs.values()}
+    oldest_first = sorted((each for line in lines.values() for each in line.values()), key=lambda run: run.pk)
+    wanted = {each.product: each for each in oldest_first} | dict(inputs)
+    for run, line in lines.items():
+        for product, source in line.items():
+            if source != wanted[product]:
+                title = stage_named(run.stage).title
+                raise TriadError(f"“{title}” was run on other {product} than are now in use. Run it again first.")
 
 
 @transaction.atomic

@@ -106,7 +106,7 @@ def _cut_in_thinking(family: ResponseFamily) -> said.FamilyVerdict | None:
 
 class JudgeParams(Params):
     embedder: str = Field(
-        "sentence-transformers/all-MiniLM-L6-v2",
+        EMBEDDER,
         title="Embedding model",
         description="It must know the language of the replies.",
         min_length=1,
