@@ -14,6 +14,7 @@ from studies import resources
 from studies.corpus.models import ContrastPair, Trait
 from studies.features.audit import audit_content, by_candidate
 from studies.features.models import FamilyVerdict, ResponseFamily, Verdict
+from studies.stage_params import EMBEDDER
 from workers.attempt import Attempt
 from workers.current import ancestry
 from workers.params import Params
