@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any
 
+from pipeline.agreement.coefficients import Level
 from pipeline.digest import digest
 
 VALID, INVALID, UNSURE, NONE = "valid", "invalid", "unsure", "none"
@@ -53,6 +54,8 @@ class Task:
     without_majority: str = ""  # the outcome then, if there is one
     swaps_sides: bool = False
     system: str = "the model"
+    level: Level = "nominal"  # of its labels. The outcome of ordinal ones is their median
+    grouped_by: str = "trait"
 
 
 def _facets(content: Json, swapped: bool) -> list[Choice]:
@@ -77,7 +80,17 @@ def _sides(content: Json, swapped: bool) -> list[Choice]:
     return [Choice(left, "Left is more alike"), Choice(right, "Right is more alike")]
 
 
-def triplet_draft(*, anchor: Sequence[Json], positive: Sequence[Json], negative: Sequence[Json], title: str) -> Draft:
+def _naturalness(content: Json, swapped: bool) -> list[Choice]:
+    return [
+        Choice("1", "Not at all", "Broken, or no one would talk like this."),
+        Choice("2", "Hardly", "Often odd, repetitive or at odds with itself."),
+        Choice("3", "Somewhat", "Understandable, but stilted or uneven."),
+        Choice("4", "Mostly", "One person, with a few lapses."),
+        Choice("5", "Fully", "One believable person throughout."),
+    ]
+
+
+def triplet_draft(*, anchor: Sequence[Json], positive: Sequence[Json], negative: Sequence[Json], title: str, subject: Json | None = None) -> Draft:
     """Each persona is its behaviour: a list of {question, answer}, on the same questions in the same order."""
     # The order of a and b follows from the content alone, so neither it nor the item's hash tells the answer.
     sides = sorted([positive, negative], key=digest)
@@ -86,7 +99,7 @@ def triplet_draft(*, anchor: Sequence[Json], positive: Sequence[Json], negative:
         {"question": own["question"], "anchor": own["answer"], "a": a["answer"], "b": b["answer"]}
         for own, a, b in zip(anchor, *sides, strict=True)
     ]
-    return Draft({"rows": rows}, title, system_label="a" if sides[0] is positive else "b")
+    return Draft({"rows": rows}, title, system_label="a" if sides[0] is positive else "b", subject=subject or {})
 
 
 FACET_LABELLING = Task(
@@ -141,5 +154,22 @@ TRIPLET_VALIDATION = Task(
         "the person in the middle.\n\nGo by what they would do, not by their wording or their topic."
     ),
 )
+NATURALNESS = Task(
+    name="naturalness",
+    title="Naturalness rating",
+    question="How naturally does this speaker come across?",
+    template="annotation/tasks/dialogue.html",
+    choices=_naturalness,
+    level="ordinal",
+    grouped_by="method",
+    guideline=(
+        "A model was steered to speak as a person. Rate whether its replies sound like one believable speaker, not "
+        "whether you like or agree with them.\n\n"
+        "Replies are cut off at a fixed length. An unfinished last sentence is not a fault."
+    ),
+)
 
-TASKS = {task.name: task for task in (FACET_LABELLING, JUDGE_AUDIT, JUDGE_RELIABILITY, ARBITRATION, TRIPLET_VALIDATION)}
+TASKS = {
+    task.name: task
+    for task in (FACET_LABELLING, JUDGE_AUDIT, JUDGE_RELIABILITY, ARBITRATION, TRIPLET_VALIDATION, NATURALNESS)
+}

@@ -11,10 +11,13 @@ from accounts.access import StudyRequest, study_view
 from accounts.models import Role, Study
 from annotation import progress
 from annotation.rounds import rounds_of
-from annotation.tasks import FACET_LABELLING, JUDGE_AUDIT, JUDGE_RELIABILITY, Task
+from annotation.tasks import FACET_LABELLING, JUDGE_AUDIT, JUDGE_RELIABILITY, NATURALNESS, TRIPLET_VALIDATION, Task
 from studies.corpus.gate import AUDITED, PROVISIONAL, STALE, in_use
 from studies.corpus.models import ContrastPair, ProbingQuestion, Situation
 from studies.features.evidence import Evidence
+from studies.personas.material import BstQuestion, Persona, Probe
+from studies.personas.params import MANIFOLD, SIMILARITY, STEERING
+from studies.personas.triplets import validation_of
 from studies.reviews import REVIEWS
 from workers.current import Standing, ancestry, standings
 from workers.models import Run, State
@@ -23,13 +26,15 @@ from workers.sweeper import unattended
 CORPUS = "Corpus"
 
 
-def _review(study: Study, *tasks: Task) -> dict[str, Any]:
+def _review(study: Study, title: str, *tasks: Task, ready: bool = True) -> dict[str, Any]:
     names = [name for task in tasks for name in (task.name, task.escalates_to)]
     rounds = list(rounds_of(study).filter(task_name__in=names))
     shown = [each for each in rounds if not each.closed_at] or [each for each in rounds if not each.parent_id][-1:]
     return {
+        "title": title,
+        "about": REVIEWS[tasks[-1].name].description,
         "rounds": [(each, progress.by_status(each)) for each in shown],
-        "reviews": [] if shown and not shown[0].closed_at else [REVIEWS[task.name] for task in tasks],
+        "reviews": [] if not ready or (shown and not shown[0].closed_at) else [REVIEWS[task.name] for task in tasks],
     }
 
 
@@ -38,6 +43,8 @@ def _status(standing: Standing, evidence: Evidence) -> str:
     if standing.run is None or standing.stale:
         return STALE if standing.stale else ""
     made_from = ancestry(standing.run)
+    if "triplets" in made_from:
+        return validation_of(made_from["triplets"]).status
     if "selection" in made_from:
         chosen = evidence.candidates.filter(
             pk__in=[each["candidate"] for each in made_from["selection"].summary["features"]]
@@ -61,11 +68,14 @@ def _sections(study: Study, latest: dict[str, Run], has_pairs: bool) -> list[dic
     for each in found:
         if each.stage.makes not in drawn or each.run:
             drawn[each.stage.makes] = each
+    made = {product for product, each in drawn.items() if each.run}
     reviews = {
-        CORPUS: _review(study, FACET_LABELLING),
-        "Person": _review(study, JUDGE_AUDIT, JUDGE_RELIABILITY) if "verdicts" in evidence.runs else {},
+        CORPUS: _review(study, "Label the situations", FACET_LABELLING),
+        "Person": _review(study, "Audit the features", JUDGE_AUDIT, JUDGE_RELIABILITY, ready="verdicts" in made),
+        SIMILARITY: _review(study, "Validate the triplets", TRIPLET_VALIDATION, ready="triplets" in made),
+        STEERING: _review(study, "Rate the dialogues", NATURALNESS, ready="dialogues" in made),
     }
-    sections = []
+    sections: list[dict[str, Any]] = []
     for title, members in groupby(found, lambda each: each.stage.section):
         steps, others = [], []
         for each in members:
@@ -76,6 +86,8 @@ def _sections(study: Study, latest: dict[str, Run], has_pairs: bool) -> list[dic
             elif not each.missing:
                 others.append(each.stage)
         sections.append({"title": title, "steps": steps, "others": others, "review": reviews.get(title)})
+        if title == MANIFOLD:
+            sections[-1]["material"] = [in_use(model, study).count() for model in (Persona, Probe, BstQuestion)]
     return sections
 
 
@@ -95,6 +107,7 @@ def study_home(request: StudyRequest) -> HttpResponse:
     context = {
         "counts": counts,
         "sections": sections,
+
         "stale": any(step["status"] == STALE for section in sections for step in section["steps"]),
         "active": active,
         "unattended": any(map(unattended, active)),

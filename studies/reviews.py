@@ -1,6 +1,7 @@
 """Opens review rounds on a study's own data."""
 
 import math
+import random
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -13,10 +14,12 @@ from accounts.access import ADMINS, READERS, StudyRequest, study_view
 from accounts.models import Study, User
 from annotation import progress, rounds
 from annotation.models import Round
-from annotation.tasks import FACET_LABELLING, INVALID, JUDGE_AUDIT, JUDGE_RELIABILITY, Draft, Task
+from annotation.tasks import FACET_LABELLING, INVALID, JUDGE_AUDIT, JUDGE_RELIABILITY, NATURALNESS, TRIPLET_VALIDATION, Draft, Task
 from pipeline.errors import TriadError
 from studies.corpus.gate import Gate, traits_named
 from studies.features import audit
+from studies.personas import naturalness, triplets
+from studies.personas.sampling import evenly
 from studies.stage_params import Seed, Traits
 from workers.current import current_runs
 from workers.forms import ParamsForm
@@ -24,7 +27,7 @@ from workers.params import Params
 
 
 class RoundParams(Params):
-    traits: Traits = []
+    shown_last = ("lease_minutes", "carry_votes", "seed")
     lease_minutes: int = Field(
         rounds.LEASE_MINUTES,
         title="Minutes that an item is held",
@@ -35,12 +38,45 @@ class RoundParams(Params):
     carry_votes: bool = Field(True, title="Keep earlier votes on items that have not changed")
     seed: Seed = 0
 
+    def admitted(self, study: Study, drafts: list[Draft]) -> list[Draft]:
+        """Those that the round speaks for."""
+        return drafts
+
+    def sample(self, drafts: list[Draft], generator: random.Random) -> list[Draft]:
+        return drafts
+
+
+class TraitRoundParams(RoundParams):
+    traits: Traits = []
+
+    def admitted(self, study: Study, drafts: list[Draft]) -> list[Draft]:
+        traits = {trait.name for trait in traits_named(study, self.traits)}
+        return [draft for draft in drafts if draft.group in traits]
+
+    def sample(self, drafts: list[Draft], generator: random.Random) -> list[Draft]:
+        draw = rounds.per_group(lambda label, available: math.ceil(round(available * self.share(label), 6)))
+        return draw(drafts, generator)
+
     def share(self, system_label: str) -> float:
         """Of the items with this label, how many are drawn."""
         return 1
 
 
-class AuditParams(RoundParams):
+class TripletParams(RoundParams):
+    items: int = Field(200, title="Triplets", description="Drawn at random.", ge=1, le=100_000)
+
+    def sample(self, drafts: list[Draft], generator: random.Random) -> list[Draft]:
+        groups: dict[str, list[Draft]] = {}
+        for draft in generator.sample(drafts, len(drafts)):
+            groups.setdefault(draft.group, []).append(draft)
+        return evenly(groups.values())[: self.items]
+
+
+class DialogueParams(TripletParams):
+    items: int = Field(100, title="Dialogues", description="Drawn at random, evenly over the methods.", ge=1, le=100_000)
+
+
+class AuditParams(TraitRoundParams):
     rejected_share: float = Field(
         0.25,
         title="Share of the judge's rejections to audit",
@@ -53,7 +89,7 @@ class AuditParams(RoundParams):
         return self.rejected_share if system_label == INVALID else 1
 
 
-class ReliabilityParams(RoundParams):
+class ReliabilityParams(TraitRoundParams):
     judged_share: float = Field(
         1,
         title="Share of the judged features to review",
@@ -92,7 +128,7 @@ REVIEWS = {
         Review(
             FACET_LABELLING,
             "Three experts give each situation one facet or none. Two of three keep it.",
-            RoundParams,
+            TraitRoundParams,
             _situations,
         ),
         Review(
@@ -108,6 +144,18 @@ REVIEWS = {
             ReliabilityParams,
             _judged_features,
         ),
+        Review(
+            TRIPLET_VALIDATION,
+            "Three experts say which of two personas behaves more like a third, blind to the system's answer.",
+            TripletParams,
+            triplets.drafts,
+        ),
+        Review(
+            NATURALNESS,
+            "Three experts rate steered dialogues from 1 to 5, blind to the steering method.",
+            DialogueParams,
+            naturalness.drafts,
+        ),
     )
 }
 
@@ -115,13 +163,12 @@ REVIEWS = {
 def open_review(*, study: Study, task: Task, values: dict[str, Any], by: User) -> Round:
     review = REVIEWS[task.name]
     params = review.params.parse(values)
-    traits = {trait.name for trait in traits_named(study, params.traits)}
     return rounds.open_round(
         study=study,
         task=task,
-        drafts=(draft for draft in review.drafts(study) if draft.group in traits),
+        drafts=params.admitted(study, review.drafts(study)),
         by=by,
-        sample=rounds.per_group(lambda label, available: math.ceil(round(available * params.share(label), 6))),
+        sample=params.sample,
         lease_minutes=params.lease_minutes,
         carry_votes=params.carry_votes,
         seed=params.seed,

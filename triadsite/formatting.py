@@ -26,6 +26,12 @@ def signed(value: float | None, digits: int | None = None) -> str:
 
 
 @register.filter
+def points(difference: float) -> str:
+    """A difference of two shares, in percentage points."""
+    return signed(100 * difference, 1)
+
+
+@register.filter
 def p_value(value: float | None) -> str:
     return "< 0.001" if isinstance(value, int | float) and value < 0.001 else fixed(value, 3)
 

@@ -41,7 +41,7 @@ def start_run(*, study: Study, stage: str, params: Mapping[str, Any], by: User |
         "input_hashes": declared.hashes(job),
     }
     twins = study.runs.filter(fingerprint=(fingerprint := digest([identity, declared.version])))
-    if not fresh and (finished := twins.filter(state=State.DONE).order_by("-chosen_at").first()):
+    if declared.reusable and not fresh and (finished := twins.filter(state=State.DONE).order_by("-chosen_at").first()):
         choose_run(run=finished)
         return finished
     defaults = identity | {"product": declared.makes, "created_by": by, "fresh": fresh}

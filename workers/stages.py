@@ -64,6 +64,8 @@ class Stage(ABC, Generic[P]):
     """Those of its `hashes` that tell runs apart, but whose change leaves a result good to use."""
     optional: ClassVar[bool] = False
     """The study's page lists it, and draws it in the chain only once it has run."""
+    reusable: ClassVar[bool] = True
+    """Not if it reads something that `hashes` can't see, such as a file on the worker."""
     queue: ClassVar[str] = "gpu"
     version: ClassVar[int] = 1
     """Raise it when a change to the stage changes its results, so that older runs are not reused."""

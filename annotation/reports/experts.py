@@ -1,6 +1,7 @@
 """Figures on how well the experts agree with each other."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
@@ -18,7 +19,8 @@ Namer = Callable[[Any], str]
 def agreement(data: RoundData, group: str) -> Iterator[Figure]:
     """The coefficients, kappa per label, and which labels get confused."""
     ratings = data.in_group(data.blind, group)
-    found = raters.agreement(ratings, seed=data.round.seed)
+    level = data.round.task.level
+    found = raters.agreement(ratings if level == "nominal" else replace(ratings, labels=[*map(int, ratings.labels)]), level, data.round.seed)
     for name, estimate in found.coefficients.items():
         yield Figure("agreement", name, estimate, found.items, RATED, group, undefined=found.why_undefined)
     inside = data.inside(group)
@@ -32,7 +34,7 @@ def agreement(data: RoundData, group: str) -> Iterator[Figure]:
         yield Figure("counts", "count", count(number), number, behind, group, name)
 
     given = ratings.counts > 0
-    for at, (label, estimate) in enumerate(found.categories.items()):
+    for at, (label, estimate) in enumerate(zip(ratings.labels, found.categories.values(), strict=True)):
         behind, number = {"label": label}, int(given[:, at].sum())
         yield Figure("category", "fleiss_kappa", estimate, number, behind, group, label, undefined=found.why_undefined)
     together = given.T.astype(float) @ given
@@ -41,6 +43,13 @@ def agreement(data: RoundData, group: str) -> Iterator[Figure]:
         first, second = ratings.labels[row], ratings.labels[column]
         behind = {"label": first, "with_label": second}
         yield Figure("confusion", "pairs", count(int(pairs)), int(together[row, column]), behind, group, first, second)
+
+
+def mean_rating(data: RoundData, group: str) -> Iterator[Figure]:
+    ratings = data.in_group(data.blind, group)
+    sums = ratings.counts @ np.array(ratings.labels, dtype=int)
+    estimate = share(sums.tolist(), ratings.counts.sum(1).tolist(), data.round.seed)
+    yield Figure("rating", "mean_rating", estimate, len(sums), {"votes": "any"}, group, undefined="Nobody has voted yet.")
 
 
 def mean_kappa(figures: list[Figure]) -> Iterator[Figure]:

@@ -7,6 +7,7 @@ from pipeline.bootstrap import Estimate
 
 TITLES = NAMES | {
     "mean_fleiss_kappa": "Fleiss’ kappa, mean of the traits",
+    "mean_rating": "Mean rating",
     "precision": "Precision",
     "recall": "Recall",
     "per_vote": "Votes that agree",

@@ -12,7 +12,7 @@ from annotation.tasks import JUDGE_AUDIT, JUDGE_RELIABILITY, Discussion
 
 METHOD = (
     "Each reviewer's last blind vote counts; gold items, skips and the system's labels do not. Krippendorff's alpha "
-    "is nominal. Intervals are 95% BCa bootstrap intervals over items."
+    "is nominal, but ordinal for ratings from 1 to 5. Intervals are 95% BCa bootstrap intervals over items."
 )
 
 
@@ -33,6 +33,8 @@ def overview(data: RoundData, group: str) -> Iterator[Figure]:
         yield from experts.discussion(data, group)
     if task in (JUDGE_AUDIT, JUDGE_RELIABILITY):
         yield from system.judge(data, group)
+    elif task.level != "nominal":
+        yield from experts.mean_rating(data, group)
     elif not data.round.parent_id:  # a panel sees only the judge's doubtful cases, which say nothing of it in general
         yield from system.matches(data, group)
 
@@ -40,7 +42,7 @@ def overview(data: RoundData, group: str) -> Iterator[Figure]:
 def overviews(data: RoundData) -> list[Figure]:
     """For all groups pooled, and for each."""
     figures = [figure for group in ["", *data.groups] for figure in overview(data, group)]
-    return [*figures, *experts.mean_kappa(figures)]
+    return [*figures, *(experts.mean_kappa(figures) if data.round.task.grouped_by == "trait" else ())]
 
 
 def all_figures(round: Round, name: Namer) -> list[Figure]:

@@ -56,3 +56,20 @@ class Judgement(Answer):
 class Extraction(Answer):
     coherent: bool
     choice: Words | None
+
+
+class PersonaKind(Answer):
+    type: Words
+
+
+class SituationalQuestion(Question):
+    options: list[Words] = Field([], max_length=8)
+
+
+class SituationalQuestions(Answer):
+    questions: list[SituationalQuestion] = Field(min_length=1)
+
+
+class Score(Answer):
+    reason: Text = ""
+    score: int = Field(ge=0, le=100)

@@ -1,14 +1,12 @@
 """Builds the manifold of some vectors."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 from sklearn.metrics import pairwise_distances_argmin_min
 
 from pipeline.manifold.dimension import MLE_NEIGHBOURS, levina_bickel
-from pipeline.manifold.graph import Manifold, Metric
+from pipeline.manifold.graph import Manifold, Metric, Settings
 from pipeline.manifold.space import Space, reduce
 from pipeline.manifold.threads import on_every_core
 from pipeline.progress import Progress, silent
@@ -16,23 +14,11 @@ from pipeline.progress import Progress, silent
 MAX_NEIGHBOURS = 500
 
 
-@dataclass(frozen=True)
-class Settings:
-    """The defaults are the paper's."""
-
-    variance: float = 0.99
-    dimension: int = 0  # 0 takes the maximum-likelihood estimate
-    neighbours_per_dimension: float = 5
-    ridge: float = 1e-4
-    off_tangent: float = 0
-    isotropic: bool = False
-
-
 def estimate_dimension(space: Space) -> float:
     return levina_bickel(space.nearest(MLE_NEIGHBOURS)[0])
 
 
-def build(vectors: np.ndarray, settings: Settings = Settings(), progress: Progress = silent) -> Manifold:  # noqa: B008
+def build(vectors: np.ndarray, settings: Settings, progress: Progress = silent) -> Manifold:
     return connect(reduce(vectors, settings.variance), settings, progress)
 
 

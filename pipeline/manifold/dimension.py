@@ -34,16 +34,14 @@ def local_spectra(vectors: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
 
 
 def marchenko_pastur(spectra: np.ndarray, samples: int, width: int) -> float:
-    """The median number of local eigenvalues that stand above the bulk which noise alone would give.
+    """The median number of local eigenvalues above the largest that noise alone would give.
 
-    Noise of variance s fills a band of width 4 s sqrt(ratio), where the ratio is that of the matrix's sides. Leading
-    eigenvalues are set aside until the rest fit the band that their own mean implies (Veraart and others, 2016).
+    That is s (1 + sqrt(r))^2, where r is the ratio of the matrix's sides. The level s is read off the median
+    eigenvalue, which under the law is near s (1 - r / 3), so most of the directions must be noise.
     """
-    rank = spectra.shape[1]
-    left = np.arange(rank, 0, -1)
-    means = spectra[:, ::-1].cumsum(1)[:, ::-1] / left
-    ratio = left / (max(samples - 1, width) - np.arange(rank))
-    signals = (spectra - spectra[:, -1:] <= 4 * np.sqrt(ratio) * means).argmax(1)
+    ratio = spectra.shape[1] / max(samples - 1, width)
+    edge = np.median(spectra, axis=1, keepdims=True) / (1 - ratio / 3) * (1 + np.sqrt(ratio)) ** 2
+    signals = (spectra > edge).sum(1)
     # Where no direction stands out, the points fill all the directions that there are.
-    signals[signals == 0] = rank
+    signals[signals == 0] = spectra.shape[1]
     return float(np.median(np.minimum(signals, (spectra > NEGLIGIBLE * spectra[:, :1]).sum(1))))

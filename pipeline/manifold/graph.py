@@ -14,6 +14,18 @@ CELLS_AT_ONCE = 5_000_000
 
 
 @dataclass(frozen=True)
+class Settings:
+    """The defaults are the paper's."""
+
+    variance: float = 0.99
+    dimension: int = 0  # 0 takes the maximum-likelihood estimate
+    neighbours_per_dimension: float = 5
+    ridge: float = 1e-4
+    off_tangent: float = 0
+    isotropic: bool = False
+
+
+@dataclass(frozen=True)
 class Metric:
     dimension: int
     ridge: float = 1e-4

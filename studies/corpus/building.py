@@ -11,6 +11,7 @@ from pipeline.errors import TriadError
 from pipeline.llm.parsing import Unparsed
 from studies.corpus.gate import Gate, in_use, traits_named
 from studies.corpus.models import GENERAL, ContrastPair, Entry, Facet, Situation, Suggestion
+from studies.llm.asking import outcome_of, tally
 from workers.attempt import Attempt
 from workers.stages import Job, Json, Output, P, Stage
 
@@ -61,18 +62,9 @@ class CorpusStage(Stage[P]):
     ) -> Output:
         """`facets` has the facet of each row."""
         made = [{"facet": facet, "made": count} for facet, count in Counter(facets).items()]
-        unparsed = [str(each) for each in answers if isinstance(each, Unparsed)]
-        calls = {"replies": len(answers), "unparsed": len(unparsed), "problems": unparsed[:1]}
-        return Output(rows, calls | {"counts": attempt.spec["expected"] + made})
+        return Output(rows, tally(answers) | {"counts": attempt.spec["expected"] + made})
 
     def conclude(self, job: Job[P], summaries: list[Json]) -> Json:
-        replies, unparsed = (sum(summary[name] for summary in summaries) for name in ("replies", "unparsed"))
-        if unparsed and unparsed == replies:  # so that it doesn't take the place of a run that worked
-            problem = next(problem for summary in summaries for problem in summary["problems"])
-            raise TriadError(
-                f"Every reply of the LLM is unparsed. The first: {problem} Read them among the study's LLM calls, "
-                "then start the stage again with a higher token limit, another prompt or a stronger model."
-            )
         totals: dict[int, Counter[str]] = defaultdict(Counter)
         for counts in (each for summary in summaries for each in summary["counts"]):
             totals[counts["facet"]].update({name: counts.get(name, 0) for name in COUNTS})
@@ -87,6 +79,4 @@ class CorpusStage(Stage[P]):
         if short:
             more = f" and {len(short) - 4} more" if len(short) > 4 else ""
             headline += f" Facets that fall short: {', '.join(short[:4])}{more}."
-        if unparsed:
-            headline += f" Unparsed replies: {unparsed:,} of {replies:,}."
-        return {"headline": headline, "made": made, "replies": replies, "unparsed": unparsed, "facets": facets}
+        return outcome_of(summaries, headline) | {"made": made, "facets": facets}

@@ -14,8 +14,10 @@ from studies import resources
 from studies.llm.models import Call
 from studies.llm.params import LlmParams
 from studies.llm.prompts import closing, prompt_of
-from studies.llm.roles import Role
+from studies.llm.role import Role
 from workers.attempt import Attempt
+from workers.stages import Json
+from pipeline.errors import TriadError
 
 LOOKUP = 500
 """Recipes in one query, which SQLite limits."""
@@ -85,6 +87,26 @@ def ask(attempt: Attempt, params: LlmParams, role: Role[A], queries: Sequence[Qu
     )
     finished |= _completions(run.llm_calls.all(), new)
     return [query.read(finished[recipe], role.answer) for recipe, query in zip(recipes, queries, strict=True)]
+
+
+def tally(answers: Sequence[object]) -> Json:
+    """For a shard's summary."""
+    unparsed = [str(each) for each in answers if isinstance(each, Unparsed)]
+    return {"replies": len(answers), "unparsed": len(unparsed), "problems": unparsed[:1]}
+
+
+def outcome_of(summaries: Sequence[Json], headline: str) -> Json:
+    """For a run's summary, from its shards' tallies."""
+    replies, unparsed = (sum(summary[name] for summary in summaries) for name in ("replies", "unparsed"))
+    if unparsed and unparsed == replies:  # so that it doesn't take the place of a run that worked
+        problem = next(problem for summary in summaries for problem in summary["problems"])
+        raise TriadError(
+            f"Every reply of the LLM is unparsed. The first: {problem} Read them among the study's LLM calls, "
+            "then start the stage again with a higher token limit, another prompt or a stronger model."
+        )
+    if unparsed:
+        headline += f" Unparsed replies: {unparsed:,} of {replies:,}."
+    return {"headline": headline, "replies": replies, "unparsed": unparsed}
 
 
 def _completions(calls: QuerySet[Call], recipes: Sequence[str]) -> Iterator[tuple[str, Completion]]:

@@ -9,7 +9,7 @@ from pipeline.digest import digest
 from pipeline.errors import TriadError
 from pipeline.llm.placeholders import placeholders
 from studies.llm.models import Prompt
-from studies.llm.roles import Role
+from studies.llm.role import Role
 from workers.models import Run
 
 MAX_LENGTH = 20_000

@@ -7,23 +7,8 @@ from pipeline.llm import answers
 from pipeline.llm.parsing import A
 from pipeline.llm.placeholders import placeholders
 from studies.corpus.models import Facet
-
-
-@dataclass(frozen=True)
-class Role(Generic[A]):
-    name: str
-    title: str
-    description: str
-    answer: type[A]
-    required: tuple[str, ...]
-    """The placeholders without which the LLM could not see what it is asked about."""
-    prompt: str
-    form: str
-    """Follows every prompt, so that no edit can part the prompt from the parser."""
-
-    @property
-    def placeholders(self) -> list[str]:
-        return sorted(placeholders(self.prompt))
+from studies.llm.role import Role
+from studies.personas import roles as personas
 
 
 def facet_values(facet: Facet) -> dict[str, str]:
@@ -121,5 +106,5 @@ EXTRACTOR = Role(
     '{"coherent": <true or false>, "choice": <the letter of the option, or null for no choice>}',
 )
 
-_ALL: tuple[Role[Any], ...] = (FILTER, PAIR_WRITER, QUESTION_WRITER, PARAPHRASER, JUDGE, EXTRACTOR)
+_ALL: tuple[Role[Any], ...] = (FILTER, PAIR_WRITER, QUESTION_WRITER, PARAPHRASER, JUDGE, EXTRACTOR, *personas.ROLES)
 ROLES = {role.name: role for role in _ALL}

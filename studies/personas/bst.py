@@ -71,5 +71,12 @@ def chosen(scores: np.ndarray, questions: list[Json]) -> np.ndarray:
     return np.array(columns, dtype=np.int64).reshape(len(questions), len(scores)).T
 
 
+def answered(answers: Run, choices: list[int], replies: list[str]) -> list[Json]:
+    """One persona's answers in words, each with its question."""
+    picked = [each["options"][pick] for each, pick in zip(answers.summary["choice"], choices, strict=True)]
+    questions = [*answers.summary["choice"], *answers.summary["open"]]
+    return [{"question": each["text"], "answer": text} for each, text in zip(questions, [*picked, *replies], strict=True)]
+
+
 def behaviour_of(answers: Run) -> Behaviour:
     return Behaviour(arrays.fetch(answers, "choices"), arrays.fetch(answers, "embeddings"))

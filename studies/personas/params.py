@@ -10,7 +10,8 @@ from workers.params import Params
 if TYPE_CHECKING:
     from pipeline.personas.asking import Speech
 
-SECTION = "Personas"
+MANIFOLD, SIMILARITY, STEERING = "Persona manifold", "Behavioural similarity", "Geodesic steering"
+"""Sections of the study's page."""
 Validation = Annotated[
     int,
     Field(

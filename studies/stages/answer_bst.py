@@ -1,7 +1,7 @@
 from studies.personas import arrays
 from studies.personas.bst import Answers, PilotParams, administer, chosen
 from studies.personas.models import BstAnswers
-from studies.personas.params import SECTION
+from studies.personas.params import SIMILARITY
 from studies.personas.speaking import by_personas
 from workers.attempt import Attempt
 from workers.models import Run
@@ -21,7 +21,7 @@ class AnswerBst(Stage[Params]):
     description = "The other personas answer the questions that the pilot kept, under the pilot's settings."
     params = Params
     needs = ("persona vectors", "BST pilot")
-    section = SECTION
+    section = SIMILARITY
     order = 132
     makes = "BST answers"
     results = "bst"

@@ -15,7 +15,7 @@ from studies.corpus.gate import in_use
 from studies.personas import arrays
 from studies.personas.material import Persona, Probe
 from studies.personas.models import Member
-from studies.personas.params import SECTION, SpeechParams, Validation
+from studies.personas.params import MANIFOLD, SpeechParams, Validation
 from studies.personas.sampling import draw_personas, pool_hash, required
 from studies.personas.speaking import by_personas, system_prompts
 from studies.stage_params import Layers, ModelParams
@@ -64,7 +64,7 @@ class ExtractPersonas(Stage[ExtractParams]):
     title = "Extract persona vectors"
     description = "Each persona answers the probes. Its vector is how far its activations lie from the plain model's."
     params = ExtractParams
-    section = SECTION
+    section = MANIFOLD
     order = 110
     makes = "persona vectors"
     results = "persona-vectors"

@@ -8,7 +8,7 @@ from studies.personas import arrays
 from studies.personas.bst import PilotParams, administer, chosen
 from studies.personas.material import BstQuestion
 from studies.personas.models import BstAnswers
-from studies.personas.params import SECTION
+from studies.personas.params import SIMILARITY
 from studies.personas.sampling import evenly, required
 from studies.personas.speaking import by_personas
 from workers.attempt import Attempt
@@ -22,7 +22,7 @@ class PilotBst(Stage[PilotParams]):
     description = "Some personas answer the BST questions. A question that they all answer alike is dropped."
     params = PilotParams
     needs = ("persona vectors",)
-    section = SECTION
+    section = SIMILARITY
     order = 130
     makes = "BST pilot"
     results = "bst"

@@ -1,0 +1,144 @@
+"""The persona stages' data and results as pages."""
+
+from collections.abc import Collection
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.db.models import Count, OuterRef, QuerySet, Subquery, Value
+from django.db.models.functions import Coalesce, NullIf
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from accounts.access import READERS, StudyRequest, study_view
+from studies.corpus.gate import in_use
+from studies.personas import charts, paper
+from studies.personas.bst import answered
+from studies.personas.material import BstQuestion, InventoryItem, Persona, Probe, Turn
+from studies.personas.models import Member, PersonaType
+from studies.personas.tables import steering_groups, tcr_tables
+from studies.personas.triplets import validation_of
+from studies.results import requested_run
+from workers.current import ancestry, current_run_ids, current_runs, why_stale
+from workers.models import Run, State
+
+PAGE = 50
+BARS = 40
+MATERIAL = {"personas": Persona, "probes": Probe, "bst_questions": BstQuestion, "inventory": InventoryItem, "turns": Turn}
+Context = dict[str, Any]
+
+
+def about(request: StudyRequest, run: Run | None) -> Context:
+    """What every results page says of its run."""
+    if run is None:
+        return {}
+    runs = ancestry(run)
+    vectors = runs["persona vectors"]
+    context = {"run": run, "vectors": vectors, "runs": runs, "stale": why_stale(request.study, [run])}
+    context["paper"] = paper.nearest_to(vectors.params["model"])
+    return context | ({"validation": validation_of(runs["triplets"])} if "triplets" in runs else {})
+
+
+def _page(request: StudyRequest, rows: QuerySet[Any, Any]) -> Any:
+    return Paginator(rows, PAGE).get_page(request.GET.get("page"))
+
+
+def _either(request: StudyRequest, *products: str) -> Run | None:
+    """The run asked for, or else the current one of the first of these products that has any."""
+    if (asked := requested_run(request)) and asked.product in products:
+        return asked
+    return next(filter(None, (requested_run(request, each) for each in products)), None)
+
+
+def members_numbered(vectors: Run, numbers: Collection[int]) -> dict[int, Member]:
+    found = vectors.members.filter(number__in=numbers).select_related("persona").defer("replies")
+    return {each.number: each for each in found}
+
+
+@study_view(READERS)
+def material(request: StudyRequest, kind: str) -> HttpResponse:
+    rows, context = in_use(MATERIAL[kind], request.study), dict[str, Any](kind=kind)
+    if kind == "personas":
+        labelled = PersonaType.objects.filter(run=current_run_ids(request.study).get("persona types", 0))
+        context["types"] = rows.values("type").annotate(count=Count("id")).order_by("-count")[:12]
+        rows = rows.annotate(labelled=Subquery(labelled.filter(persona=OuterRef("pk")).values("type")))
+    return render(request, "personas/material.html", context | {"page": _page(request, rows.order_by("position") if kind == "turns" else rows)})
+
+
+@study_view(READERS)
+def vectors(request: StudyRequest) -> HttpResponse:
+    context = about(request, run := requested_run(request, "persona vectors"))
+    if run:
+        context["page"] = _page(request, run.members.select_related("persona").defer("replies"))
+    return render(request, "personas/vectors.html", context)
+
+
+@study_view(READERS)
+def member(request: StudyRequest, number: int) -> HttpResponse:
+    """One persona, with all that it said."""
+    run = requested_run(request, "persona vectors")
+    found = get_object_or_404(Member.objects.select_related("persona"), run=run, number=number)
+    context: Context = {"member": found, "probes": zip(found.run.summary.get("probes", []), found.replies, strict=True)}
+    tests = request.study.runs.filter(product="BST answers", state=State.DONE).order_by("-chosen_at")
+    answers = next((each for each in tests if each.inputs["persona vectors"] == found.run_id), None)
+    if answers and (own := answers.bst_answers.filter(number=number).first()):
+        context["answers"] = answered(answers, own.choices, own.replies)
+    return render(request, "personas/member.html", context)
+
+
+@study_view(READERS)
+def geometry(request: StudyRequest) -> HttpResponse:
+    context = about(request, run := requested_run(request, "manifold"))
+    if run:
+        dimension, histogram = run.summary["intrinsic_dimension"], run.summary["histogram"]
+        overall, local = run.summary["pca"]["spectrum"][:BARS], dimension["local_spectrum"][:BARS]
+        context["spectrum"] = charts.bars(overall, (0, len(overall)))
+        context["local"] = charts.bars(local, (0, len(local)), dimension["used"])
+        context["histogram"] = charts.bars(histogram["counts"], (histogram["edges"][0], histogram["edges"][-1]), 0)
+    return render(request, "personas/geometry.html", context)
+
+
+@study_view(READERS)
+def bst(request: StudyRequest) -> HttpResponse:
+    context = about(request, run := _either(request, "BST answers", "BST pilot"))
+    return render(request, "personas/bst.html", context | {"pilot": run and context["runs"].get("BST pilot")})
+
+
+@study_view(READERS)
+def triplets(request: StudyRequest) -> HttpResponse:
+    context = about(request, run := requested_run(request, "triplets"))
+    if run:
+        page = _page(request, run.triplets.filter(labels=run.summary["main"]))
+        named = {number for each in page for number in (each.anchor, each.positive, each.negative)}
+        members = members_numbered(context["vectors"], named)
+        rows = [([members[number] for number in (each.anchor, each.positive, each.negative)], each) for each in page]
+        context |= {"page": page, "rows": rows}
+    return render(request, "personas/triplets.html", context)
+
+
+@study_view(READERS)
+def tcr(request: StudyRequest) -> HttpResponse:
+    context = about(request, run := requested_run(request, "triplet consistency"))
+    if run:
+        context |= tcr_tables(run.summary, context["runs"]["triplets"].summary["sets"], context["paper"])
+    return render(request, "personas/tcr.html", context)
+
+
+@study_view(READERS)
+def tuned(request: StudyRequest) -> HttpResponse:
+    return render(request, "personas/tuned.html", about(request, requested_run(request, "tuned distance")))
+
+
+@study_view(READERS)
+def steering(request: StudyRequest) -> HttpResponse:
+    run = _either(request, "dialogues", "paths", "expression scores")
+    context = about(request, run)
+    if run:
+        runs, judged = context["runs"], current_runs(request.study).get("expression scores")
+        if spoken := runs.get("dialogues"):
+            judged = runs.get("expression scores") or (judged if judged and judged.inputs["dialogues"] == spoken.pk else None)
+            context |= {"spoken": spoken, "judged": judged, "groups": steering_groups(spoken, judged, context["paper"])}
+        context["page"] = _page(request, runs["paths"].paths.filter(method="geodesic"))
+        named = {number for each in context["page"] for number in (each.start, each.end)}
+        members = members_numbered(context["vectors"], named)
+        context["pairs"] = [(members[each.start], members[each.end], each) for each in context["page"]]
+    return render(request, "personas/steering.html", context)
