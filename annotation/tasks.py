@@ -90,7 +90,14 @@ def _naturalness(content: Json, swapped: bool) -> list[Choice]:
     ]
 
 
-def triplet_draft(*, anchor: Sequence[Json], positive: Sequence[Json], negative: Sequence[Json], title: str, subject: Json | None = None) -> Draft:
+def triplet_draft(
+    *,
+    anchor: Sequence[Json],
+    positive: Sequence[Json],
+    negative: Sequence[Json],
+    title: str,
+    subject: Json | None = None,
+) -> Draft:
     """Each persona is its behaviour: a list of {question, answer}, on the same questions in the same order."""
     # The order of a and b follows from the content alone, so neither it nor the item's hash tells the answer.
     sides = sorted([positive, negative], key=digest)

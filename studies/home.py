@@ -107,7 +107,6 @@ def study_home(request: StudyRequest) -> HttpResponse:
     context = {
         "counts": counts,
         "sections": sections,
-
         "stale": any(step["status"] == STALE for section in sections for step in section["steps"]),
         "active": active,
         "unattended": any(map(unattended, active)),

@@ -14,7 +14,16 @@ from accounts.access import ADMINS, READERS, StudyRequest, study_view
 from accounts.models import Study, User
 from annotation import progress, rounds
 from annotation.models import Round
-from annotation.tasks import FACET_LABELLING, INVALID, JUDGE_AUDIT, JUDGE_RELIABILITY, NATURALNESS, TRIPLET_VALIDATION, Draft, Task
+from annotation.tasks import (
+    FACET_LABELLING,
+    INVALID,
+    JUDGE_AUDIT,
+    JUDGE_RELIABILITY,
+    NATURALNESS,
+    TRIPLET_VALIDATION,
+    Draft,
+    Task,
+)
 from pipeline.errors import TriadError
 from studies.corpus.gate import Gate, traits_named
 from studies.features import audit
@@ -73,7 +82,9 @@ class TripletParams(RoundParams):
 
 
 class DialogueParams(TripletParams):
-    items: int = Field(100, title="Dialogues", description="Drawn at random, evenly over the methods.", ge=1, le=100_000)
+    items: int = Field(
+        100, title="Dialogues", description="Drawn at random, evenly over the methods.", ge=1, le=100_000
+    )
 
 
 class AuditParams(TraitRoundParams):

@@ -14,7 +14,9 @@ from accounts.models import Study
 from pipeline.errors import TriadError
 from studies.features.evidence import Evidence
 from studies.features.models import SaeFile
-from workers.current import current_runs
+from studies.personas.geometry import vectors_at
+from studies.personas.planning import path_vectors
+from workers.current import ancestry, current_runs
 from workers.models import Run
 
 SAFETENSORS, MEDIA_TYPE = "safetensors", "application/octet-stream"
@@ -23,7 +25,8 @@ SITE = "the output of decoder block `layer`, counted from 0"
 
 def setting_of(run: Run, scale: str) -> dict[str, str]:
     """For the model that this run used."""
-    return {name: run.environment[name] for name in ("model", "revision", "dtype")} | {"site": SITE, "scale": scale}
+    known = run.params | run.environment  # vectors that were loaded have only what their parameters say
+    return {name: known[name] for name in ("model", "revision", "dtype")} | {"site": SITE, "scale": scale}
 
 
 @dataclass(frozen=True)
@@ -93,8 +96,39 @@ def feature_vectors(study: Study) -> Vectors | None:
     return Vectors(setting_of(evidence.runs["candidates"], scale), tensors, about) if tensors else None
 
 
+def persona_vectors(study: Study) -> Vectors | None:
+    if not (run := current_runs(study).get("persona vectors")):
+        return None
+    readings = {f"{pooling}:{layer}": (pooling, layer) for pooling in run.summary["chosen"] for layer in run.summary["layers"]}
+    return Vectors(
+        setting_of(run, "A row is a persona's mean activation less the plain model's. Rows follow `persona_sample`."),
+        {name: vectors_at(run, *each) for name, each in readings.items()},
+        {name: {"pooling": pooling, "layer": layer, "run": run.pk} for name, (pooling, layer) in readings.items()},
+    )
+
+
+def geodesic_paths(study: Study) -> Vectors | None:
+    """Manifold paper, eq. 6, for the geodesics and their baselines."""
+    if not (run := current_runs(study).get("paths")):
+        return None
+    rows, columns = path_vectors(run), ("start", "end", "method", "layer", "group", "deviation", "run")
+    paths = {f"{each.start}:{each.end}:{each.method}": each for each in run.paths.all()}
+    scale = "Add alpha times a row. Rows run from the persona `start` to `end`, and their norms evenly between theirs."
+    return Vectors(
+        setting_of(ancestry(run)["persona vectors"], scale),
+        {name: rows[each.row] for name, each in paths.items()},
+        {name: {column: each.serializable_value(column) for column in columns} for name, each in paths.items()},
+    )
+
+
 VECTORS = {
     "vectors": VectorFile(
         "The steering vector of each feature that was probed.", feature_vectors, "Run “Probe candidates” first."
+    ),
+    "persona_vectors": VectorFile(
+        "Each persona's vector, at each pooling and layer.", persona_vectors, "Run “Extract persona vectors” first."
+    ),
+    "paths": VectorFile(
+        "The steering vectors along each path between two personas.", geodesic_paths, "Run “Plan paths between personas” first."
     ),
 }

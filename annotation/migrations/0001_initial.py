@@ -80,6 +80,7 @@ class Migration(migrations.Migration):
                         blank=True,
                         choices=[
                             ("gold", "an admin’s gold answer"),
+                            ("imported", "imported votes"),
                             ("expert", "one expert"),
                             ("majority", "a majority of experts"),
                             ("panel", "a panel"),
@@ -150,6 +151,12 @@ class Migration(migrations.Migration):
                 ),
                 ("seed", models.PositiveIntegerField()),
                 (
+                    "imported_from",
+                    models.CharField(
+                        blank=True, help_text="Where its votes were cast, if not in Triad.", max_length=50
+                    ),
+                ),
+                (
                     "opened_at",
                     models.DateTimeField(
                         help_text="Null while items are being written: nobody sees it yet.", null=True
@@ -159,7 +166,10 @@ class Migration(migrations.Migration):
                 (
                     "created_by",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to=settings.AUTH_USER_MODEL
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
                     ),
                 ),
                 (

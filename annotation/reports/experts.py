@@ -20,7 +20,9 @@ def agreement(data: RoundData, group: str) -> Iterator[Figure]:
     """The coefficients, kappa per label, and which labels get confused."""
     ratings = data.in_group(data.blind, group)
     level = data.round.task.level
-    found = raters.agreement(ratings if level == "nominal" else replace(ratings, labels=[*map(int, ratings.labels)]), level, data.round.seed)
+    found = raters.agreement(
+        ratings if level == "nominal" else replace(ratings, labels=[*map(int, ratings.labels)]), level, data.round.seed
+    )
     for name, estimate in found.coefficients.items():
         yield Figure("agreement", name, estimate, found.items, RATED, group, undefined=found.why_undefined)
     inside = data.inside(group)
@@ -49,7 +51,9 @@ def mean_rating(data: RoundData, group: str) -> Iterator[Figure]:
     ratings = data.in_group(data.blind, group)
     sums = ratings.counts @ np.array(ratings.labels, dtype=int)
     estimate = share(sums.tolist(), ratings.counts.sum(1).tolist(), data.round.seed)
-    yield Figure("rating", "mean_rating", estimate, len(sums), {"votes": "any"}, group, undefined="Nobody has voted yet.")
+    yield Figure(
+        "rating", "mean_rating", estimate, len(sums), {"votes": "any"}, group, undefined="Nobody has voted yet."
+    )
 
 
 def mean_kappa(figures: list[Figure]) -> Iterator[Figure]:

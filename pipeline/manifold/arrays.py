@@ -58,9 +58,13 @@ def read_triplets(path: Path, personas: int) -> np.ndarray:
     """Rows of anchor, positive and negative."""
     array = read_array(path, "triplets", "triplets x 3")
     if array.shape[1] != 3 or len(array) > MAX_TRIPLETS:
-        raise TriadError(f"{path.name} has the shape {array.shape}. It needs 3 columns and at most {MAX_TRIPLETS:,} rows.")
+        raise TriadError(
+            f"{path.name} has the shape {array.shape}. It needs 3 columns and at most {MAX_TRIPLETS:,} rows."
+        )
     if len(bad := np.flatnonzero(~np.isin(array, np.arange(personas)).all(1))):
-        raise TriadError(f"Row {bad[0]} of {path.name} is {array[bad[0]]}, and personas count from 0 to {personas - 1}.")
+        raise TriadError(
+            f"Row {bad[0]} of {path.name} is {array[bad[0]]}, and personas count from 0 to {personas - 1}."
+        )
     if len(bad := np.flatnonzero((array == np.roll(array, 1, 1)).any(1))):
         raise TriadError(f"Row {bad[0]} of {path.name} is {array[bad[0]]}, and a triplet needs three personas.")
     return np.array(array, dtype=np.int64)

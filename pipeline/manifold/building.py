@@ -28,7 +28,7 @@ def connect(space: Space, settings: Settings, progress: Progress = silent) -> Ma
     dimension = min(settings.dimension or max(1, round(estimate_dimension(space))), points.shape[1])
     metric = Metric(dimension, settings.ridge, settings.off_tangent, settings.isotropic)
     _, neighbours = space.nearest(int(np.clip(round(settings.neighbours_per_dimension * dimension), 2, MAX_NEIGHBOURS)))
-    near = _joining(np.repeat(np.arange(len(points)), neighbours.shape[1]), neighbours.ravel(), len(points))
+    near = _joining(np.array([np.indices(neighbours.shape)[0].ravel(), neighbours.ravel()]), len(points))
     parts, bridges = _bridges(points, near)
     edges = near + 2 * bridges
     edges.sort_indices()
@@ -52,9 +52,9 @@ def connect(space: Space, settings: Settings, progress: Progress = silent) -> Ma
     return Manifold(space.mean, space.components, points, space.node, neighbours, graph, metric, stretch, parts)
 
 
-def _joining(first: np.ndarray, second: np.ndarray, nodes: int) -> csr_array:
-    """Ones, both ways."""
-    ends = np.array([np.r_[first, second], np.r_[second, first]], dtype=np.int32)
+def _joining(pairs: np.ndarray, nodes: int) -> csr_array:
+    """Ones between `pairs` [2, edges], both ways."""
+    ends = np.hstack([pairs, pairs[::-1]]).astype(np.int32)
     return csr_array((np.ones(ends.shape[1]), tuple(ends)), (nodes, nodes)).sign()
 
 
@@ -68,6 +68,6 @@ def _bridges(points: np.ndarray, near: csr_array) -> tuple[int, csr_array]:
             inside, outside = np.flatnonzero(part_of == part), np.flatnonzero(part_of != part)
             targets, gaps = pairwise_distances_argmin_min(points[inside], points[outside])
             ends.append((inside[gaps.argmin()], outside[targets[gaps.argmin()]]))
-        bridges = (bridges + _joining(*np.array(ends).T, len(points))).sign()
+        bridges = (bridges + _joining(np.array(ends).T, len(points))).sign()
         _, part_of = connected_components(near + bridges)
     return parts, bridges

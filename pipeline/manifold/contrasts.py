@@ -60,5 +60,7 @@ def _difference(values: np.ndarray, first: np.ndarray, held: np.ndarray, seed: i
     if contrast @ contrast < 1:  # the covariates all but give the type away
         return None
     generator, observed = np.random.default_rng(seed), contrast @ residuals
-    as_large = sum(abs(contrast @ generator.permutation(residuals)) >= abs(observed) - 1e-12 for _ in range(PERMUTATIONS))
+    as_large = sum(
+        abs(contrast @ generator.permutation(residuals)) >= abs(observed) - 1e-12 for _ in range(PERMUTATIONS)
+    )
     return Difference(float(observed / (contrast @ contrast)), float((1 + as_large) / (1 + PERMUTATIONS)), len(values))

@@ -35,7 +35,11 @@ def ollivier_ricci(
     """
     count = graph.shape[0]
     sampled = np.isin(np.arange(count), np.arange(count) if sample is None else sample)
-    starts, nodes = (graph.indptr, graph.indices) if measures is None else (np.arange(count + 1) * measures.shape[1], measures.ravel())
+    starts, nodes = (
+        (graph.indptr, graph.indices)
+        if measures is None
+        else (np.arange(count + 1) * measures.shape[1], measures.ravel())
+    )
     nodes = nodes.astype(np.int64)
     edges = np.column_stack(graph.nonzero())
     # Each edge once, from an end that is in the sample.
@@ -54,7 +58,10 @@ def ollivier_ricci(
                 rows[at : at + len(found)] = found
                 report(searching * at / len(sources))
             cuts = range(0, len(edges[block]), EDGES_PER_TASK)
-            solves = (delayed(edge_curvatures)(edges[block][at : at + EDGES_PER_TASK], starts, nodes, rows, row_of) for at in cuts)
+            solves = (
+                delayed(edge_curvatures)(edges[block][at : at + EDGES_PER_TASK], starts, nodes, rows, row_of)
+                for at in cuts
+            )
             for found, at in zip(parallel(solves), cuts, strict=True):
                 values[block][at : at + len(found)] = found
                 report(searching + (1 - searching) * at / cuts.stop)

@@ -28,7 +28,7 @@ def local_spectra(vectors: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
     def spectrum(around: np.ndarray) -> np.ndarray:
         local = vectors[around].astype(np.float64)
         values = np.linalg.svd(local - local.mean(0), compute_uv=False)
-        return values[: len(around) - 1] ** 2 / (len(around) - 1)
+        return np.square(values[: len(around) - 1]) / (len(around) - 1)
 
     return np.array(on_every_core(spectrum, list(neighbours[:: max(1, len(neighbours) // SPECTRA)])))
 

@@ -104,7 +104,9 @@ class Manifold:
 
     def deviation(self, geodesic: np.ndarray, euclidean: np.ndarray) -> np.ndarray:
         """Geodesic over Euclidean distance, scaled so that the median edge has 1: the raw ratio has no fixed scale."""
-        return np.asarray(np.divide(geodesic, euclidean * self.stretch, out=np.ones_like(geodesic), where=euclidean > 0))
+        return np.asarray(
+            np.divide(geodesic, euclidean * self.stretch, out=np.ones_like(geodesic), where=euclidean > 0)
+        )
 
     def route(self, start: int, end: int) -> tuple[list[int], float]:
         """The nodes of the shortest path between two personas, and its length."""
@@ -120,4 +122,6 @@ def pair_distances(points: np.ndarray, first: np.ndarray, second: np.ndarray) ->
     first, second = np.broadcast_arrays(first, second)
     pieces = first.size * points.shape[1] // CELLS_AT_ONCE + 1
     pairs = zip(np.array_split(first.ravel(), pieces), np.array_split(second.ravel(), pieces), strict=True)
-    return np.concatenate([np.linalg.norm(points[one] - points[other], axis=1) for one, other in pairs]).reshape(first.shape)
+    return np.concatenate([np.linalg.norm(points[one] - points[other], axis=1) for one, other in pairs]).reshape(
+        first.shape
+    )

@@ -18,7 +18,9 @@ class Learnt:
     uncertainty: np.ndarray  # [personas]: the expected squared error of that
 
     def __call__(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        squares = pair_distances(self.predicted, first, second) ** 2 + self.uncertainty[first] + self.uncertainty[second]
+        squares = (
+            pair_distances(self.predicted, first, second) ** 2 + self.uncertainty[first] + self.uncertainty[second]
+        )
         return np.asarray(np.sqrt(squares) * (first != second))
 
 

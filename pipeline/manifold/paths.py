@@ -86,7 +86,9 @@ class Path:
     vectors: np.ndarray  # [points + 2, width]: what is added at alpha 1
 
 
-def walk(manifold: Manifold, start: int, end: int, method: str, count: int = 10, *, fixed_intensity: bool = False) -> Path:
+def walk(
+    manifold: Manifold, start: int, end: int, method: str, count: int = 10, *, fixed_intensity: bool = False
+) -> Path:
     """The path sets a vector's direction. Its norm moves evenly between the personas', or stays at their mean."""
     if manifold.node[start] == manifold.node[end]:
         raise TriadError("These two personas have the same vector, so there is no path between them.")
@@ -105,7 +107,9 @@ def adherence(manifold: Manifold, path: Path, far: float) -> float:
     A point joins the graph through its k nearest personas, under their metrics, so the nearest is one of them.
     """
     inner, points = path.points[1:-1], manifold.points
-    nearest = (np.einsum("ij,ij->i", points, points) - 2 * inner @ points.T).argsort(1)[:, : manifold.neighbours.shape[1]]
+    nearest = (np.einsum("ij,ij->i", points, points) - 2 * inner @ points.T).argsort(1)[
+        :, : manifold.neighbours.shape[1]
+    ]
     gaps = np.full(len(inner), np.inf)
     for node in np.unique(nearest):
         joined = (nearest == node).any(1)

@@ -24,7 +24,9 @@ class Space:
 
     def nearest(self, count: int) -> tuple[np.ndarray, np.ndarray]:
         """The distances to each point's neighbours, rising, and their numbers."""
-        distances, numbers = NearestNeighbors(n_neighbors=min(count, len(self.points) - 1)).fit(self.points).kneighbors()
+        distances, numbers = (
+            NearestNeighbors(n_neighbors=min(count, len(self.points) - 1)).fit(self.points).kneighbors()
+        )
         return distances, numbers
 
 

@@ -9,7 +9,6 @@ import numpy as np
 from pipeline.bootstrap import bootstrap
 from pipeline.manifold.building import build
 from pipeline.manifold.graph import Manifold, Settings, pair_distances
-from pipeline.manifold.space import reduce
 from pipeline.progress import Progress, part, silent
 
 Json = dict[str, Any]
@@ -18,7 +17,7 @@ Json = dict[str, Any]
 def paper_distances(
     vectors: np.ndarray, manifold: Manifold, settings: Settings, triplets: np.ndarray, progress: Progress = silent
 ) -> dict[str, np.ndarray]:
-    """[triplets, 2] under each of the paper's four distances. All are taken after PCA, and both graphs have the same edges."""
+    """[triplets, 2] under each of the paper's four distances. All come after PCA, and both graphs share edges."""
     anchors, others = triplets[:, :1], triplets[:, 1:]
     plain = build(vectors, replace(settings, isotropic=True))
     whitened = (points := manifold.points[manifold.node]) / points.std(0)
@@ -36,7 +35,7 @@ def consistent(distances: np.ndarray) -> np.ndarray:
 
 
 def rates(anchors: np.ndarray, hits: Mapping[str, np.ndarray], seed: int = 0) -> list[Json]:
-    """Each distance's TCR, and its gain over the first one's. Intervals resample anchors, whose triplets go together."""
+    """Each distance's TCR, and its gain over the first one's. Intervals resample anchors, not triplets."""
     if not len(anchors):
         return []
     which = np.unique(anchors, return_inverse=True)[1]
@@ -48,10 +47,15 @@ def rates(anchors: np.ndarray, hits: Mapping[str, np.ndarray], seed: int = 0) ->
         return np.hstack([shares, shares - shares[:, :1]])
 
     found = [each and asdict(each) for each in bootstrap(per_anchor, statistic, seed)]
-    return [{"distance": name, "tcr": found[at], "gain": found[len(hits) + at] if at else None} for at, name in enumerate(hits)]
+    return [
+        {"distance": name, "tcr": found[at], "gain": found[len(hits) + at] if at else None}
+        for at, name in enumerate(hits)
+    ]
 
 
-def by_quartile(manifold: Manifold, anchors: np.ndarray, distances: Mapping[str, np.ndarray], seed: int = 0) -> list[Json]:
+def by_quartile(
+    manifold: Manifold, anchors: np.ndarray, distances: Mapping[str, np.ndarray], seed: int = 0
+) -> list[Json]:
     """Euclidean against geodesic, within quarters of the triplets by the mean deviation of their two pairs."""
     deviation = manifold.deviation(distances["geodesic"], distances["euclidean"]).mean(1)
     return [
@@ -59,7 +63,9 @@ def by_quartile(manifold: Manifold, anchors: np.ndarray, distances: Mapping[str,
             "from": float(deviation[rows].min()),
             "to": float(deviation[rows].max()),
             "triplets": len(rows),
-            "rates": rates(anchors[rows], {name: consistent(distances[name][rows]) for name in ("euclidean", "geodesic")}, seed),
+            "rates": rates(
+                anchors[rows], {name: consistent(distances[name][rows]) for name in ("euclidean", "geodesic")}, seed
+            ),
         }
         for rows in np.array_split(deviation.argsort(kind="stable"), 4)
         if len(rows)

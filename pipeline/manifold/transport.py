@@ -67,7 +67,9 @@ def transport_cost(supply: np.ndarray, demand: np.ndarray, costs: np.ndarray) ->
         allowed |= cheaper
 
 
-def edge_curvatures(edges: np.ndarray, starts: np.ndarray, nodes: np.ndarray, rows: np.ndarray, row_of: np.ndarray) -> np.ndarray:
+def edge_curvatures(
+    edges: np.ndarray, starts: np.ndarray, nodes: np.ndarray, rows: np.ndarray, row_of: np.ndarray
+) -> np.ndarray:
     """1 - W1 / distance for each edge. The neighbourhood of x is `nodes[starts[x]:starts[x + 1]]`."""
     starts, nodes, rows, row_of = map(np.asarray, (starts, nodes, rows, row_of))  # a memory map is slow to index
     moved = [

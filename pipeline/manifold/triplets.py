@@ -38,7 +38,7 @@ class Mined:
 
 
 def mine(behaviour: Behaviour, rule: Rule, progress: Progress = silent) -> dict[str, Mined]:
-    """For each kind of label. Every candidate is searched, and the anchors that have triplets share the count evenly."""
+    """For each kind of label. Every candidate is searched, and the anchors share the count evenly."""
     margins = np.array([rule.margin, *(each for each in LOWER_MARGINS if each < rule.margin)])
     counts = {labels: np.zeros((len(behaviour), len(margins)), dtype=np.int64) for labels in behaviour.labels}
     for labels, anchor, row, positives, negatives in _candidates(behaviour, rule, part(progress, 0, 0.5)):
@@ -84,7 +84,7 @@ def _candidates(
 
 def _negatives_for(near: np.ndarray, far: np.ndarray, margin: np.ndarray) -> np.ndarray:
     """For each positive, how many negatives are at least `margin` times as far, and strictly farther."""
-    return len(far) - far.searchsorted(np.maximum(margin * near - 1e-9, near + 1e-9))
+    return np.asarray(len(far) - far.searchsorted(np.maximum(margin * near - 1e-9, near + 1e-9)))
 
 
 def _even_shares(available: np.ndarray, total: int, generator: np.random.Generator) -> np.ndarray:

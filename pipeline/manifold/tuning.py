@@ -48,7 +48,11 @@ def metrics(vectors: np.ndarray, behaviour: Behaviour) -> Iterator[tuple[str, Fi
     }
     yield from ((name, partial(_ignoring, distance)) for name, distance in fixed.items())
     base = Settings(dimension=max(1, round(estimate_dimension(space))))
-    for name, changes in (("Isomap", {"isotropic": True}), ("geodesic", {}), ("geodesic with off-tangent cost", {"off_tangent": 1})):
+    for name, changes in (
+        ("Isomap", {"isotropic": True}),
+        ("geodesic", {}),
+        ("geodesic with off-tangent cost", {"off_tangent": 1}),
+    ):
         for multiple in (1, 3, 5, 10):
             manifold = connect(space, replace(base, neighbours_per_dimension=multiple, **changes))
             yield f"{name}, k = {multiple} × dimension", partial(_ignoring, manifold.geodesic)
@@ -100,7 +104,8 @@ def tune(
     validation, held_out = np.flatnonzero(is_validation)[:MOST_VALIDATION], np.flatnonzero(~is_validation)
     if min(len(validation), len(held_out)) < FEWEST:
         raise TriadError(
-            f"Tuning needs {FEWEST} validation personas and {FEWEST} others, and has {len(validation)} and {len(held_out)}."
+            f"Tuning needs {FEWEST} validation personas and {FEWEST} others, "
+            f"and has {len(validation)} and {len(held_out)}."
         )
     splits = folds(behaviour, validation, rule)
 
@@ -120,20 +125,30 @@ def tune(
         fits = {each: kept for each, kept in (fits | {name: fit}).items() if each in (EUCLIDEAN, GEODESIC, metric)}
         progress(0.3 + 0.4 * (1 - 0.9 ** len(by_metric)))
 
-    chosen = {"baseline": euclidean(baseline), "euclidean": fits[EUCLIDEAN], "tuned": fits[metric], "geodesic": fits[GEODESIC]}
+    chosen = {
+        "baseline": euclidean(baseline),
+        "euclidean": fits[EUCLIDEAN],
+        "tuned": fits[metric],
+        "geodesic": fits[GEODESIC],
+    }
     distances, tables = {name: fit(validation) for name, fit in chosen.items()}, []
     for labels, mined in mine(behaviour.of(held_out), rule, part(progress, 0.7, 0.9)).items():
         triplets = held_out[mined.triplets]
         hits = {name: _hits(distance, triplets) for name, distance in distances.items()}
         parts = {"reading": ("baseline", "euclidean"), "metric": ("euclidean", "tuned", "geodesic")}
-        scored = {what: rates(triplets[:, 0], {name: hits[name] for name in names}, rule.seed) for what, names in parts.items()}
+        scored = {
+            what: rates(triplets[:, 0], {name: hits[name] for name in names}, rule.seed)
+            for what, names in parts.items()
+        }
         tables.append({"labels": labels, **mined.describe(), **scored})
     return {
         "validation": len(validation),
         "held_out": len(held_out),
         "baseline": dict(zip(("pooling", "layer"), baseline, strict=True)),
         "chosen": {"pooling": reading[0], "layer": reading[1], "metric": metric},
-        "readings": [{"pooling": pooling, "layer": layer, "tcr": score} for (pooling, layer), score in by_reading.items()],
+        "readings": [
+            {"pooling": pooling, "layer": layer, "tcr": score} for (pooling, layer), score in by_reading.items()
+        ],
         "metrics": [{"metric": name, "tcr": score} for name, score in by_metric.items()],
         "tables": tables,
     }

@@ -57,7 +57,9 @@ def preferences(
     orders = [range(len(options)) for _, options in questions]
     items = [ChoiceItem(*question, 1, [order, order[::-1]]) for question, order in zip(questions, orders, strict=True)]
     cases = [(item, Condition(system=system)) for system in systems for item in items]
-    return score_table(engine, cases, scoring, progress).reshape(len(systems), len(items), max(map(len, orders), default=1))
+    return score_table(engine, cases, scoring, progress).reshape(
+        len(systems), len(items), max(map(len, orders), default=1)
+    )
 
 
 def score_table(engine: Engine, cases: Sequence[Case], scoring: Scoring, progress: Progress) -> np.ndarray:

@@ -7,8 +7,6 @@ from typing import Any, ClassVar, TypeVar
 from django.db.models import Model
 
 from pipeline.digest import digest
-from pipeline.errors import TriadError
-from pipeline.llm.parsing import Unparsed
 from studies.corpus.gate import Gate, in_use, traits_named
 from studies.corpus.models import GENERAL, ContrastPair, Entry, Facet, Situation, Suggestion
 from studies.llm.asking import outcome_of, tally

@@ -7,6 +7,7 @@ from typing import Generic
 from django.db.models import Q, QuerySet
 
 from pipeline.digest import digest
+from pipeline.errors import TriadError
 from pipeline.llm.calls import Completion, Decoding, Llm
 from pipeline.llm.parsing import A, Unparsed, parse
 from pipeline.llm.placeholders import fill
@@ -17,7 +18,6 @@ from studies.llm.prompts import closing, prompt_of
 from studies.llm.role import Role
 from workers.attempt import Attempt
 from workers.stages import Json
-from pipeline.errors import TriadError
 
 LOOKUP = 500
 """Recipes in one query, which SQLite limits."""

@@ -22,5 +22,3 @@ class Role(Generic[A]):
     @property
     def placeholders(self) -> list[str]:
         return sorted(placeholders(self.prompt))
-
-

@@ -1,11 +1,8 @@
 """What the LLM is asked to do, with the prompts that a study starts from."""
 
-from dataclasses import dataclass
-from typing import Any, Generic
+from typing import Any
 
 from pipeline.llm import answers
-from pipeline.llm.parsing import A
-from pipeline.llm.placeholders import placeholders
 from studies.corpus.models import Facet
 from studies.llm.role import Role
 from studies.personas import roles as personas

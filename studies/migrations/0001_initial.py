@@ -1,4 +1,5 @@
 import django.db.models.deletion
+import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
@@ -14,22 +15,6 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
-            name="Facet",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("name", models.CharField(max_length=100)),
-                ("also_called", models.CharField(blank=True, max_length=100)),
-                ("definition", models.TextField()),
-                ("high", models.TextField()),
-                ("low", models.TextField()),
-                ("source", models.CharField(max_length=100)),
-            ],
-            options={
-                "ordering": ["id"],
-                "abstract": False,
-            },
-        ),
-        migrations.CreateModel(
             name="Batch",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -40,6 +25,12 @@ class Migration(migrations.Migration):
                 ("licence", models.CharField(blank=True, max_length=200)),
                 ("added", models.PositiveIntegerField(default=0)),
                 ("published_at", models.DateTimeField(help_text="Until then, its rows are hidden.", null=True)),
+                (
+                    "beat_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, help_text="Null once it has been given up.", null=True
+                    ),
+                ),
                 (
                     "study",
                     models.ForeignKey(
@@ -138,6 +129,32 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Facet",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=100)),
+                ("also_called", models.CharField(blank=True, max_length=100)),
+                ("definition", models.TextField()),
+                ("high", models.TextField()),
+                ("low", models.TextField()),
+                ("source", models.CharField(max_length=100)),
+                (
+                    "batch",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="studies.batch",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
             name="ContrastPair",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -152,6 +169,16 @@ class Migration(migrations.Migration):
                 ("clause", models.TextField(blank=True)),
                 ("high", models.TextField()),
                 ("low", models.TextField()),
+                (
+                    "batch",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="studies.batch",
+                    ),
+                ),
                 (
                     "run",
                     models.ForeignKey(
@@ -199,6 +226,16 @@ class Migration(migrations.Migration):
                     "group",
                     models.CharField(
                         blank=True, help_text="A stratum within its type, such as a book.", max_length=200
+                    ),
+                ),
+                (
+                    "batch",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="studies.batch",
                     ),
                 ),
                 (
@@ -316,6 +353,16 @@ class Migration(migrations.Migration):
                 ("retired", models.BooleanField(default=False)),
                 ("text", models.TextField()),
                 (
+                    "batch",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="studies.batch",
+                    ),
+                ),
+                (
                     "run",
                     models.ForeignKey(
                         help_text="Null if it was imported.",
@@ -350,6 +397,16 @@ class Migration(migrations.Migration):
                 ("source", models.CharField(help_text="Who wrote it, as its file says.", max_length=100)),
                 ("retired", models.BooleanField(default=False)),
                 ("text", models.TextField()),
+                (
+                    "batch",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="studies.batch",
+                    ),
+                ),
                 (
                     "facet",
                     models.ForeignKey(
@@ -440,6 +497,33 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["-version"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Release",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=60)),
+                ("path", models.CharField(max_length=300)),
+                ("size", models.PositiveBigIntegerField()),
+                ("sha256", models.CharField(max_length=64)),
+                ("manifest", models.JSONField(help_text="The same as in the zip.")),
+                ("frozen_at", models.DateTimeField()),
+                (
+                    "run",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="release", to="workers.run"
+                    ),
+                ),
+                (
+                    "study",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="releases", to="accounts.study"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-id"],
             },
         ),
         migrations.CreateModel(
@@ -585,6 +669,16 @@ class Migration(migrations.Migration):
                 ("category", models.CharField(blank=True, max_length=200)),
                 ("text", models.TextField()),
                 (
+                    "batch",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="studies.batch",
+                    ),
+                ),
+                (
                     "run",
                     models.ForeignKey(
                         help_text="Null if it was imported.",
@@ -654,6 +748,16 @@ class Migration(migrations.Migration):
                 ("source", models.CharField(help_text="Who wrote it, as its file says.", max_length=100)),
                 ("retired", models.BooleanField(default=False)),
                 (
+                    "batch",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="studies.batch",
+                    ),
+                ),
+                (
                     "facet",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.PROTECT, related_name="+", to="studies.facet"
@@ -698,6 +802,16 @@ class Migration(migrations.Migration):
                 ("low", models.TextField()),
                 ("source", models.CharField(max_length=100)),
                 (
+                    "batch",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="studies.batch",
+                    ),
+                ),
+                (
                     "study",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.PROTECT, related_name="traits", to="accounts.study"
@@ -723,6 +837,16 @@ class Migration(migrations.Migration):
                 ("retired", models.BooleanField(default=False)),
                 ("high", models.TextField()),
                 ("low", models.TextField()),
+                (
+                    "batch",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="studies.batch",
+                    ),
+                ),
                 (
                     "run",
                     models.ForeignKey(
@@ -780,6 +904,16 @@ class Migration(migrations.Migration):
                 ("high", models.JSONField()),
                 ("low", models.JSONField()),
                 ("statement", models.TextField(blank=True, help_text="Items that share one are resampled together.")),
+                (
+                    "batch",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="studies.batch",
+                    ),
+                ),
                 (
                     "run",
                     models.ForeignKey(
@@ -844,6 +978,16 @@ class Migration(migrations.Migration):
                 ("position", models.PositiveIntegerField()),
                 ("text", models.TextField()),
                 (
+                    "batch",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="studies.batch",
+                    ),
+                ),
+                (
                     "run",
                     models.ForeignKey(
                         help_text="Null if it was imported.",
@@ -863,6 +1007,48 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["id"],
                 "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Upload",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("kind", models.CharField(max_length=40)),
+                ("file_name", models.CharField(max_length=255)),
+                (
+                    "path",
+                    models.CharField(
+                        blank=True, help_text="In storage. Empty once the file is deleted.", max_length=200
+                    ),
+                ),
+                ("options", models.JSONField(default=dict)),
+                ("outcome", models.JSONField(null=True)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "created_by",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+                (
+                    "run",
+                    models.ForeignKey(
+                        help_text="For a large file.",
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="workers.run",
+                    ),
+                ),
+                (
+                    "study",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="uploads", to="accounts.study"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-id"],
             },
         ),
         migrations.CreateModel(
@@ -973,6 +1159,16 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.PROTECT, related_name="+", to="accounts.study"
                     ),
                 ),
+                (
+                    "batch",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="studies.batch",
+                    ),
+                ),
             ],
             options={
                 "ordering": ["id"],
@@ -1020,6 +1216,16 @@ class Migration(migrations.Migration):
                 ("construct", models.CharField(max_length=100)),
                 ("text", models.TextField()),
                 ("options", models.JSONField(default=list)),
+                (
+                    "batch",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="studies.batch",
+                    ),
+                ),
                 (
                     "run",
                     models.ForeignKey(
@@ -1099,6 +1305,16 @@ class Migration(migrations.Migration):
                 ("trait", models.CharField(max_length=100)),
                 ("reversed", models.BooleanField()),
                 (
+                    "batch",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="studies.batch",
+                    ),
+                ),
+                (
                     "run",
                     models.ForeignKey(
                         help_text="Null if it was imported.",
@@ -1142,6 +1358,16 @@ class Migration(migrations.Migration):
                 ("clause", models.TextField(blank=True)),
                 ("high", models.TextField()),
                 ("low", models.TextField()),
+                (
+                    "batch",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="studies.batch",
+                    ),
+                ),
                 (
                     "pair",
                     models.ForeignKey(
@@ -1194,6 +1420,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="prompt",
             constraint=models.UniqueConstraint(fields=("study", "role", "version"), name="one_prompt_per_version"),
+        ),
+        migrations.AddConstraint(
+            model_name="release",
+            constraint=models.UniqueConstraint(fields=("study", "name"), name="one_release_per_name"),
         ),
         migrations.AddConstraint(
             model_name="situation",

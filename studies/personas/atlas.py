@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from django.db.models.functions import Coalesce, Left, NullIf
 from django.db.models import TextField, Value
-from django.http import Http404, HttpResponse, JsonResponse
+from django.db.models.functions import Coalesce, Left, NullIf
+from django.http import HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
@@ -108,8 +108,14 @@ def map_path(request: StudyRequest) -> HttpResponse:
     vectors = ancestry(run)["persona vectors"]
     members = members_numbered(vectors, path["personas"])
     context = {"run": run, "vectors": vectors, "path": path, "members": [members[each] for each in path["personas"]]}
-    context["walking"] = request.study.runs.filter(stage="walk_pair", state__in=ACTIVE, params__start=start, params__end=end).first()
-    return render(request, "personas/_path.html", context | {"start": start, "end": end} | _heard(run, start, end, request.GET.get("turn", "")))
+    context["walking"] = request.study.runs.filter(
+        stage="walk_pair", state__in=ACTIVE, params__start=start, params__end=end
+    ).first()
+    return render(
+        request,
+        "personas/_path.html",
+        context | {"start": start, "end": end} | _heard(run, start, end, request.GET.get("turn", "")),
+    )
 
 
 @study_view(ADMINS, ["POST"])

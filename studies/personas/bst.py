@@ -59,7 +59,9 @@ def administer(attempt: Attempt, vectors: Run, params: PilotParams, choice: list
         "letters" if params.scoring == "letters" else "likelihood",
         part(attempt.progress, 0, share),
     )
-    said = asking.replies(engine, systems, [each["text"] for each in free], params.speech, part(attempt.progress, share, 0.98))
+    said = asking.replies(
+        engine, systems, [each["text"] for each in free], params.speech, part(attempt.progress, share, 0.98)
+    )
     replies = [[reply.text for reply in own] for own in said]
     embeddings = embedder.embed([text for own in replies for text in own]) if free else np.zeros((0, 1))
     return Answers(scores, replies, embeddings.reshape(len(systems), len(free), embeddings.shape[1]).astype(np.float32))
@@ -67,7 +69,9 @@ def administer(attempt: Attempt, vectors: Run, params: PilotParams, choice: list
 
 def chosen(scores: np.ndarray, questions: list[Json]) -> np.ndarray:
     """[personas, questions]: the option whose score lies farthest above its `baseline`."""
-    columns = [(scores[:, at, : len(each["options"])] - each["baseline"]).argmax(1) for at, each in enumerate(questions)]
+    columns = [
+        (scores[:, at, : len(each["options"])] - each["baseline"]).argmax(1) for at, each in enumerate(questions)
+    ]
     return np.array(columns, dtype=np.int64).reshape(len(questions), len(scores)).T
 
 
@@ -75,7 +79,9 @@ def answered(answers: Run, choices: list[int], replies: list[str]) -> list[Json]
     """One persona's answers in words, each with its question."""
     picked = [each["options"][pick] for each, pick in zip(answers.summary["choice"], choices, strict=True)]
     questions = [*answers.summary["choice"], *answers.summary["open"]]
-    return [{"question": each["text"], "answer": text} for each, text in zip(questions, [*picked, *replies], strict=True)]
+    return [
+        {"question": each["text"], "answer": text} for each, text in zip(questions, [*picked, *replies], strict=True)
+    ]
 
 
 def behaviour_of(answers: Run) -> Behaviour:

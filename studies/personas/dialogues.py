@@ -24,8 +24,12 @@ from workers.stages import Json
 
 
 class DialogueParams(SpeechParams):
-    alpha: float = Field(1, title="Alpha", description="The strength of the steering. The paper's is 0.5 to 2.", gt=0, le=100)
-    turns: int = Field(20, title="Turns of dialogue at each point", description="The study's first so many.", ge=1, le=200)
+    alpha: float = Field(
+        1, title="Alpha", description="The strength of the steering. The paper's is 0.5 to 2.", gt=0, le=100
+    )
+    turns: int = Field(
+        20, title="Turns of dialogue at each point", description="The study's first so many.", ge=1, le=200
+    )
     items: int = Field(
         0, title="Inventory items", description="At most. Traits and keys share them evenly. 0 takes them all.", ge=0
     )
@@ -47,7 +51,9 @@ def script_hashes(study: Study, params: DialogueParams) -> dict[str, str]:
     return {"turns": digest(found["turns"]), "inventory items": digest(found["items"])}
 
 
-def talk(attempt: Attempt, params: DialogueParams, paths: Sequence[tuple[PersonaPath, np.ndarray]]) -> list[list[Dialogue]]:
+def talk(
+    attempt: Attempt, params: DialogueParams, paths: Sequence[tuple[PersonaPath, np.ndarray]]
+) -> list[list[Dialogue]]:
     """At each point of each path, under the script in the shard's spec. A point that paths share is visited once."""
     import torch
 
@@ -57,7 +63,9 @@ def talk(attempt: Attempt, params: DialogueParams, paths: Sequence[tuple[Persona
     engine, turns = engine_of(attempt, ancestry(attempt.run)["persona vectors"]), attempt.spec["turns"]
     distinct = {(path.layer, vector.tobytes()): vector for path, vectors in paths for vector in vectors}
     speakers = [Steer(layer, torch.tensor(vector), params.alpha) for (layer, _), vector in distinct.items()]
-    spoken = converse(engine, speakers, turns, params.max_new_tokens, params.temperature, params.seed, part(attempt.progress, 0, 0.6))
+    spoken = converse(
+        engine, speakers, turns, params.max_new_tokens, params.temperature, params.seed, part(attempt.progress, 0, 0.6)
+    )
     statements = [Statement(**each) for each in attempt.spec["items"]]
     traits = trait_scores(engine, speakers, statements, part(attempt.progress, 0.6, 0.98))
     embeddings = resources.embedder(attempt, params.embedder).embed([reply.text for own in spoken for reply in own])
@@ -68,11 +76,19 @@ def talk(attempt: Attempt, params: DialogueParams, paths: Sequence[tuple[Persona
             "consistency": transitions.consistency(embedded),
             "repetition": repetition([token for reply in replies for token in reply.tokens]),
         }
-        for key, replies, scores, embedded in zip(distinct, spoken, traits, np.split(embeddings, len(speakers)), strict=True)
+        for key, replies, scores, embedded in zip(
+            distinct, spoken, traits, np.split(embeddings, len(speakers)), strict=True
+        )
     }
     return [
         [
-            Dialogue(run=attempt.run, path=path, point=at, share=at / (len(vectors) - 1), **heard[path.layer, vector.tobytes()])
+            Dialogue(
+                run=attempt.run,
+                path=path,
+                point=at,
+                share=at / (len(vectors) - 1),
+                **heard[path.layer, vector.tobytes()],
+            )
             for at, vector in enumerate(vectors)
         ]
         for path, vectors in paths

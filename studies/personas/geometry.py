@@ -86,7 +86,11 @@ def vectors_at(vectors: Run, pooling: str, layer: int) -> np.ndarray:
 
 def ablations(geometry: Run) -> dict[str, tuple[str, int, Settings]]:
     """The paper's (Table 4), and Triad's other pooling: for each, a pooling, a layer and settings."""
-    vectors, params, layer = ancestry(geometry)["persona vectors"], GeometryParams(**geometry.params), geometry.summary["layer"]
+    vectors, params, layer = (
+        ancestry(geometry)["persona vectors"],
+        GeometryParams(**geometry.params),
+        geometry.summary["layer"],
+    )
     base = params.settings
     changed = {
         "isotropic edges": replace(base, isotropic=True),
@@ -94,6 +98,7 @@ def ablations(geometry: Run) -> dict[str, tuple[str, int, Settings]]:
         "k = 10 × dimension": replace(base, neighbours_per_dimension=10),
         "PCA to 95%": replace(base, variance=0.95),
     }
+    found: dict[str, tuple[str, int, Settings]]
     found = {name: (params.pooling, layer, settings) for name, settings in changed.items() if settings != base}
     if (shallow := min(vectors.summary["layers"], key=lambda each: abs(each - SHALLOW))) < layer:
         found["shallow layer"] = (params.pooling, shallow, base)
@@ -115,7 +120,8 @@ def manifold_of(geometry: Run) -> Manifold:
 
 @lru_cache(2)
 def _manifold(run: Run, finished_at: datetime) -> Manifold:
-    """Kept, so that a page's path query reads no file. The time tells a run from one that had its id before a restore."""
-    graph = csr_array(tuple(arrays.fetch(run, name) for name in GRAPH))  # type: ignore[call-overload]
-    about = (Metric(**run.summary["metric"]), run.summary["graph"]["stretch"], run.summary["graph"]["parts"])
-    return Manifold(*(arrays.fetch(run, name) for name in FIELDS), graph, *about)  # type: ignore[call-arg]
+    """Kept, so that a path query reads no file. The time tells a run from one that had its id before a restore."""
+    graph = csr_array(tuple(arrays.fetch(run, name) for name in GRAPH))
+    about = {name: run.summary["graph"][name] for name in ("stretch", "parts")}
+    fields = {name: arrays.fetch(run, name) for name in FIELDS}
+    return Manifold(**fields, graph=graph, metric=Metric(**run.summary["metric"]), **about)

@@ -15,7 +15,12 @@ def drafts(study: Study) -> list[Draft]:
     found: dict[tuple[str, ...], Draft | None] = {}
     for each in inner.iterator():
         draft = Draft(
-            {"turns": [{"user": turn, "model": reply} for turn, reply in zip(run.summary["turns"], each.replies, strict=True)]},
+            {
+                "turns": [
+                    {"user": turn, "model": reply}
+                    for turn, reply in zip(run.summary["turns"], each.replies, strict=True)
+                ]
+            },
             f"From persona {each.path.start} to {each.path.end}, point {each.point}",
             each.path.method,
             subject={"run": run.pk, "dialogue": each.pk},

@@ -38,7 +38,11 @@ def evenly(strata: Iterable[Sequence[T]]) -> list[T]:
 
 def pool_hash(study: Study) -> str:
     """Texts never change, so sums of ids tell a pool from another without reading its 200,000 rows."""
-    sums = in_use(Persona, study).values_list("type", "group").annotate(Count("id"), Sum("id"), squares=Sum(F("id") * F("id")))
+    sums = (
+        in_use(Persona, study)
+        .values_list("type", "group")
+        .annotate(Count("id"), Sum("id"), squares=Sum(F("id") * F("id")))
+    )
     return digest([[str(each) for each in row] for row in sums.order_by("type", "group")])
 
 
@@ -47,7 +51,9 @@ def draw_personas(study: Study, count: int, quotas: Mapping[str, int], seed: int
 
     Once an LLM has typed some of the untyped personas, the others stay out.
     """
-    typed = dict(PersonaType.objects.filter(run=current_run_ids(study).get("persona types", 0)).values_list("persona", "type"))
+    typed = dict(
+        PersonaType.objects.filter(run=current_run_ids(study).get("persona types", 0)).values_list("persona", "type")
+    )
     rows = list(required(Persona, study, "personas").order_by("digest").values_list("pk", "type", "group"))
     (generator := random.Random(seed)).shuffle(rows)
     strata: dict[str, dict[str, list[tuple[int, str]]]] = defaultdict(lambda: defaultdict(list))
@@ -58,7 +64,9 @@ def draw_personas(study: Study, count: int, quotas: Mapping[str, int], seed: int
     drawn = []
     for kind, wanted in quotas.items():
         if len(queue := queues.pop(kind, [])) < wanted:
-            raise TriadError(f"{wanted:,} personas of the type “{kind}” are asked for, and the study has {len(queue):,}.")
+            raise TriadError(
+                f"{wanted:,} personas of the type “{kind}” are asked for, and the study has {len(queue):,}."
+            )
         drawn += queue[:wanted]
     drawn += evenly(queues.values())[: count - len(drawn)]
     generator.shuffle(drawn)

@@ -14,12 +14,21 @@ GROUPS = {"high": "Pairs of high deviation", "low": "Pairs of low deviation", "r
 
 def tcr_tables(summary: Json, sets: list[Json], paper: Published) -> Json:
     def rows(rates: list[Json], published: dict[str, Any]) -> list[Json]:
-        return [each | {"bar": charts.interval(each["tcr"]), "paper": published.get(each["distance"])} for each in rates]
+        return [
+            each | {"bar": charts.interval(each["tcr"]), "paper": published.get(each["distance"])} for each in rates
+        ]
 
     mined, columns = {each["labels"]: each for each in sets}, {CHOICE: 0, COMBINED: 1}
     tables = [
         mined[table["labels"]]
-        | {"rows": rows(table["rates"], {name: each[at] for name, each in paper.tcr.items()} if (at := columns.get(table["labels"])) is not None else {})}
+        | {
+            "rows": rows(
+                table["rates"],
+                {name: each[at] for name, each in paper.tcr.items()}
+                if (at := columns.get(table["labels"])) is not None
+                else {},
+            )
+        }
         for table in reversed(summary["tables"])
     ]
     gains = (paper.quartile_gains[0], None, None, paper.quartile_gains[1])
@@ -38,7 +47,11 @@ def steering_groups(spoken: Run, judged: Run | None, paper: Published) -> list[J
         {
             "title": title,
             "paper": paper.name if name == "high" else "",
-            "rows": [row | {"paper": paper.steering.get(row["method"])} for row in rows if row["group"] == name and row["method"] in METHODS],
+            "rows": [
+                row | {"paper": paper.steering.get(row["method"])}
+                for row in rows
+                if row["group"] == name and row["method"] in METHODS
+            ],
         }
         for name, title in GROUPS.items()
     ]

@@ -23,11 +23,15 @@ QUESTIONS_SHOWN = 6
 def triplets_of(run: Run) -> dict[str, np.ndarray]:
     """By kind of label."""
     rows = run.triplets.values_list("anchor", "positive", "negative")
-    return {each["labels"]: np.array(list(rows.filter(labels=each["labels"]))) for each in run.summary["sets"] if each["triplets"]}
+    return {
+        each["labels"]: np.array(list(rows.filter(labels=each["labels"])))
+        for each in run.summary["sets"]
+        if each["triplets"]
+    }
 
 
 def drafts(study: Study) -> list[Draft]:
-    """Of the main kind of label. Experts see a random few of the questions, not those that favour the system's answer."""
+    """Of the main kind of label. Experts see a random few questions, not those that favour the system's answer."""
     run = current_runs(study).get("triplets")
     answers = run and ancestry(run).get("BST answers")
     if not run or not answers or not answers.bst_answers.exists():
@@ -36,7 +40,10 @@ def drafts(study: Study) -> list[Draft]:
 
 
 def _drafts(run: Run, answers: Run) -> Iterator[Draft]:
-    said = {number: answered(answers, *own) for number, *own in answers.bst_answers.values_list("number", "choices", "replies")}
+    said = {
+        number: answered(answers, *own)
+        for number, *own in answers.bst_answers.values_list("number", "choices", "replies")
+    }
     questions = len(said[0])
     for triplet in run.triplets.filter(labels=run.summary["main"]).values_list("anchor", "positive", "negative"):
         shown = sorted(random.Random(str(triplet)).sample(range(questions), min(QUESTIONS_SHOWN, questions)))
@@ -64,6 +71,10 @@ def validation_of(triplets: Run) -> Validation:
     rounds = rounds_of(triplets.study).filter(task_name=TRIPLET_VALIDATION.name)
     items = Item.objects.filter(round__in=rounds, subject__run=triplets.pk, gold_label="")
     decided = Q(status=Status.DECIDED)
-    counts = {"items": Count("id"), "decided": Count("id", filter=decided), "agreeing": Count("id", filter=decided & Q(outcome=F("system_label")))}
+    counts = {
+        "items": Count("id"),
+        "decided": Count("id", filter=decided),
+        "agreeing": Count("id", filter=decided & Q(outcome=F("system_label"))),
+    }
     latest = items.values("round").annotate(**counts).order_by("round").last()
     return Validation(**latest) if latest else Validation()

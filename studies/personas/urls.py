@@ -1,9 +1,12 @@
 from django.urls import URLPattern, include, path
 
-from studies.personas import atlas, views
+from studies.personas import api, atlas, views
 
 _pages = [
-    *(path(f"{kind}/".replace("_", "-"), views.material, {"kind": kind}, name=kind.replace("_", "-")) for kind in views.MATERIAL),
+    *(
+        path(f"{kind}/".replace("_", "-"), views.material, {"kind": kind}, name=kind.replace("_", "-"))
+        for kind in views.MATERIAL
+    ),
     path("map/", atlas.map_page, name="persona-map"),
     path("map/points/", atlas.map_points, name="map-points"),
     path("map/path/", atlas.map_path, name="map-path"),
@@ -18,4 +21,4 @@ _pages = [
     path("steering/", views.steering, name="steering"),
 ]
 pages = [path("manifold/", include(_pages))]
-routes: list[URLPattern] = []
+routes = [path("manifold/path/", api.path_between)]

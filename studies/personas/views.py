@@ -4,8 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from django.core.paginator import Paginator
-from django.db.models import Count, OuterRef, QuerySet, Subquery, Value
-from django.db.models.functions import Coalesce, NullIf
+from django.db.models import Count, OuterRef, QuerySet, Subquery
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
@@ -23,7 +22,13 @@ from workers.models import Run, State
 
 PAGE = 50
 BARS = 40
-MATERIAL = {"personas": Persona, "probes": Probe, "bst_questions": BstQuestion, "inventory": InventoryItem, "turns": Turn}
+MATERIAL: dict[str, Any] = {
+    "personas": Persona,
+    "probes": Probe,
+    "bst_questions": BstQuestion,
+    "inventory": InventoryItem,
+    "turns": Turn,
+}
 Context = dict[str, Any]
 
 
@@ -61,7 +66,11 @@ def material(request: StudyRequest, kind: str) -> HttpResponse:
         labelled = PersonaType.objects.filter(run=current_run_ids(request.study).get("persona types", 0))
         context["types"] = rows.values("type").annotate(count=Count("id")).order_by("-count")[:12]
         rows = rows.annotate(labelled=Subquery(labelled.filter(persona=OuterRef("pk")).values("type")))
-    return render(request, "personas/material.html", context | {"page": _page(request, rows.order_by("position") if kind == "turns" else rows)})
+    return render(
+        request,
+        "personas/material.html",
+        context | {"page": _page(request, rows.order_by("position") if kind == "turns" else rows)},
+    )
 
 
 @study_view(READERS)
@@ -135,7 +144,9 @@ def steering(request: StudyRequest) -> HttpResponse:
     if run:
         runs, judged = context["runs"], current_runs(request.study).get("expression scores")
         if spoken := runs.get("dialogues"):
-            judged = runs.get("expression scores") or (judged if judged and judged.inputs["dialogues"] == spoken.pk else None)
+            judged = runs.get("expression scores") or (
+                judged if judged and judged.inputs["dialogues"] == spoken.pk else None
+            )
             context |= {"spoken": spoken, "judged": judged, "groups": steering_groups(spoken, judged, context["paper"])}
         context["page"] = _page(request, runs["paths"].paths.filter(method="geodesic"))
         named = {number for each in context["page"] for number in (each.start, each.end)}

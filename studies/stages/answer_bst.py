@@ -37,10 +37,16 @@ class AnswerBst(Stage[Params]):
         if first:
             found = administer(attempt, job.inputs["persona vectors"], PilotParams(**pilot.params), choice, free)
         else:
-            attempt.environment |= {name: pilot.environment[name] for name in ("model", "revision", "embedder_revision")}
-            scored, said = ([at for at, each in enumerate(pilot.summary[kind]) if each["kept"]] for kind in ("choice", "open"))
+            attempt.environment |= {
+                name: pilot.environment[name] for name in ("model", "revision", "embedder_revision")
+            }
+            scored, said = (
+                [at for at, each in enumerate(pilot.summary[kind]) if each["kept"]] for kind in ("choice", "open")
+            )
             replies = [[own[at] for at in said] for own in pilot.bst_answers.values_list("replies", flat=True)]
-            found = Answers(arrays.fetch(pilot, "scores")[:, scored], replies, arrays.fetch(pilot, "embeddings")[:, said])
+            found = Answers(
+                arrays.fetch(pilot, "scores")[:, scored], replies, arrays.fetch(pilot, "embeddings")[:, said]
+            )
         choices = chosen(found.scores, choice)
         rows = [
             BstAnswers(run=attempt.run, number=number, choices=picks, replies=own)

@@ -38,9 +38,16 @@ class CompareDistances(Stage[CompareParams]):
         from pipeline.manifold.building import build
 
         geometry, seed, main = job.inputs["manifold"], job.params.seed, job.inputs["triplets"].summary["main"]
-        vectors, params, manifold = ancestry(geometry)["persona vectors"], GeometryParams(**geometry.params), manifold_of(geometry)
+        vectors, params, manifold = (
+            ancestry(geometry)["persona vectors"],
+            GeometryParams(**geometry.params),
+            manifold_of(geometry),
+        )
         by_labels, variants = triplets_of(job.inputs["triplets"]), ablations(geometry) if job.params.ablations else {}
-        triplets, labels = np.concatenate(list(by_labels.values())), np.repeat(list(by_labels), [*map(len, by_labels.values())])
+        triplets, labels = (
+            np.concatenate(list(by_labels.values())),
+            np.repeat(list(by_labels), [*map(len, by_labels.values())]),
+        )
         step, anchors, mains = 1 / (len(variants) + 2), triplets[:, 0], labels == main
         own = vectors_at(vectors, params.pooling, geometry.summary["layer"])
         distances = tcr.paper_distances(own, manifold, params.settings, triplets, part(attempt.progress, 0, 2 * step))
@@ -55,8 +62,17 @@ class CompareDistances(Stage[CompareParams]):
             | {"rates": tcr.rates(rows[:, 0], {each: hits[each][labels == name] for each in hits}, seed)}
             for name, rows in by_labels.items()
         ]
-        quartiles = tcr.by_quartile(manifold, anchors[mains], {name: each[mains] for name, each in distances.items()}, seed)
-        return Output(summary={"main": main, "tables": tables, "quartiles": quartiles, "ablations": tcr.rates(anchors[mains], ablated, seed)})
+        quartiles = tcr.by_quartile(
+            manifold, anchors[mains], {name: each[mains] for name, each in distances.items()}, seed
+        )
+        return Output(
+            summary={
+                "main": main,
+                "tables": tables,
+                "quartiles": quartiles,
+                "ablations": tcr.rates(anchors[mains], ablated, seed),
+            }
+        )
 
     def conclude(self, job: Job[CompareParams], summaries: list[Json]) -> Json:
         (summary,) = summaries

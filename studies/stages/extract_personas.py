@@ -85,7 +85,9 @@ class ExtractPersonas(Stage[ExtractParams]):
             *by_personas(0, validation, len(probes), {"probes": probes, "validation": True}),
             *by_personas(validation, len(drawn), len(probes), {"probes": probes, "validation": False}),
         ]
-        return [replace(each, spec=each.spec | {"drawn": drawn[each.spec["first"] : each.spec["end"]]}) for each in parts]
+        return [
+            replace(each, spec=each.spec | {"drawn": drawn[each.spec["first"] : each.spec["end"]]}) for each in parts
+        ]
 
     def compute(self, job: Job[ExtractParams], attempt: Attempt) -> Output:
         from pipeline.personas.extraction import extract
@@ -123,19 +125,28 @@ class ExtractPersonas(Stage[ExtractParams]):
     def conclude(self, job: Job[ExtractParams], summaries: list[Json]) -> Json:
         layers, probes = job.params.all_layers, summaries[0]["probes"]
         totals = {name: sum(each[name] for each in summaries) for name in ("personas", "validation", "empty")}
-        squares = sum((np.array(each["squares"]) for each in summaries if each["squares"]), np.zeros((2, 2, len(layers))))
+        squares = sum(
+            (np.array(each["squares"]) for each in summaries if each["squares"]), np.zeros((2, 2, len(layers)))
+        )
         rows = [
-            {"layer": layer} | {name: each if math.isfinite(each) else None for name, each in zip(POOLINGS, alphas, strict=True)}
+            {"layer": layer}
+            | {name: each if math.isfinite(each) else None for name, each in zip(POOLINGS, alphas, strict=True)}
             for layer, alphas in zip(layers, reliability(squares).T.tolist(), strict=True)
         ]
         candidates = [row for row in rows if row["layer"] in job.params.layers]
         chosen = {
             name: max(
                 (row for row in candidates if row[name] is not None),
-                key=lambda row: row[name] or 0,  # noqa: B023
+                key=lambda row: row[name] or 0,
                 default=candidates[len(candidates) // 2],
             )["layer"]
             for name in POOLINGS
         }
         headline = f"{totals['personas']:,} personas answered {len(probes)} probes. Layer {chosen['last']} was chosen."
-        return totals | {"headline": headline, "probes": probes, "layers": layers, "reliability": rows, "chosen": chosen}
+        return totals | {
+            "headline": headline,
+            "probes": probes,
+            "layers": layers,
+            "reliability": rows,
+            "chosen": chosen,
+        }

@@ -30,7 +30,9 @@ class ExpressionParams(LlmParams):
 class JudgeExpression(Stage[ExpressionParams]):
     name = "judge_expression"
     title = "Judge trait expression"
-    description = "An LLM, blind to the method, scores from 0 to 100 how well each dialogue shows its blend of personas."
+    description = (
+        "An LLM, blind to the method, scores from 0 to 100 how well each dialogue shows its blend of personas."
+    )
     params = ExpressionParams
     needs = ("dialogues",)
     section = STEERING
@@ -49,11 +51,17 @@ class JudgeExpression(Stage[ExpressionParams]):
         inner, wanted = runs["paths"].params["points"], job.params.points
         points = sorted({1 + int(inner * (at + 0.5) / wanted) for at in range(wanted)})
         shards = chunks(runs["paths"].paths.filter(method__in=METHODS).values_list("pk", flat=True), PATHS_PER_SHARD)
-        return [Part(f"Paths, part {at}", {"paths": keys, "points": points}, len(keys)) for at, keys in enumerate(shards, 1)]
+        return [
+            Part(f"Paths, part {at}", {"paths": keys, "points": points}, len(keys)) for at, keys in enumerate(shards, 1)
+        ]
 
     def compute(self, job: Job[ExpressionParams], attempt: Attempt) -> Output:
         spoken = job.inputs["dialogues"]
-        dialogues = list(spoken.dialogues.filter(path__in=attempt.spec["paths"], point__in=attempt.spec["points"]).select_related("path"))
+        dialogues = list(
+            spoken.dialogues.filter(path__in=attempt.spec["paths"], point__in=attempt.spec["points"]).select_related(
+                "path"
+            )
+        )
         texts = dict(ancestry(spoken)["persona vectors"].members.values_list("number", "persona__text"))
         queries = [
             Query[Score](
@@ -79,4 +87,6 @@ class JudgeExpression(Stage[ExpressionParams]):
         paths = [path for each in summaries for path in each["paths"]]
         by_name = {name: [each["expression"] for each in paths if each["method"] == name] for name in METHODS}
         means = ", ".join(f"{name} {fmean(scores):.0f}" for name, scores in by_name.items() if scores)
-        return outcome_of(summaries, f"Mean scores: {means}.") | {"table": list(by_method(paths, ["expression"], job.params.seed))}
+        return outcome_of(summaries, f"Mean scores: {means}.") | {
+            "table": list(by_method(paths, ["expression"], job.params.seed))
+        }

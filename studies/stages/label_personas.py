@@ -22,7 +22,9 @@ PER_SHARD = 200
 
 
 class LabelParams(LlmParams):
-    personas: int = Field(6000, title="Personas", description="At most, drawn from those with no type.", ge=1, le=200_000)
+    personas: int = Field(
+        6000, title="Personas", description="At most, drawn from those with no type.", ge=1, le=200_000
+    )
 
 
 def _check(answer: PersonaKind) -> None:
@@ -47,16 +49,26 @@ class LabelPersonas(Stage[LabelParams]):
 
     def split(self, job: Job[LabelParams]) -> list[Part]:
         # A digest is as good as a random number.
-        untyped = required(Persona, job.study, "personas").filter(type="").order_by("digest").values_list("pk", flat=True)
+        untyped = (
+            required(Persona, job.study, "personas").filter(type="").order_by("digest").values_list("pk", flat=True)
+        )
         if not untyped.exists():
             raise TriadError("Every persona has a type already.")
         shards = enumerate(chunks(untyped[: job.params.personas], PER_SHARD))
-        return [Part(f"Personas {at * PER_SHARD + 1:,} to {at * PER_SHARD + len(keys):,}", {"personas": keys}, len(keys)) for at, keys in shards]
+        return [
+            Part(f"Personas {at * PER_SHARD + 1:,} to {at * PER_SHARD + len(keys):,}", {"personas": keys}, len(keys))
+            for at, keys in shards
+        ]
 
     def compute(self, job: Job[LabelParams], attempt: Attempt) -> Output:
         personas = list(Persona.objects.filter(pk__in=attempt.spec["personas"]))
         types = "\n".join(f"{name}: {meaning}" for name, meaning in PERSONA_TYPES.items())
-        answers = ask(attempt, job.params, TYPE_LABELLER, [Query(each.text, {"persona": each.text, "types": types}, _check) for each in personas])
+        answers = ask(
+            attempt,
+            job.params,
+            TYPE_LABELLER,
+            [Query(each.text, {"persona": each.text, "types": types}, _check) for each in personas],
+        )
         rows = [
             PersonaType(run=attempt.run, persona=persona, type=fold(answer.type))
             for persona, answer in zip(personas, answers, strict=True)

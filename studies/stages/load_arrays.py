@@ -78,7 +78,11 @@ class LoadVectors(LoadStage[VectorParams]):
     def compute(self, job: Job[VectorParams], attempt: Attempt) -> Output:
         params = job.params
         vectors = read_vectors(Path(params.vectors).expanduser(), _path(params.neutral))
-        personas = list(in_use(Persona, job.study).values_list("pk", "type")) if params.match_personas else [(None, "")] * len(vectors)
+        personas = (
+            list(in_use(Persona, job.study).values_list("pk", "type"))
+            if params.match_personas
+            else [(None, "")] * len(vectors)
+        )
         if len(personas) != len(vectors):
             raise TriadError(f"There are {len(vectors):,} vectors, and the study has {len(personas):,} personas.")
         count = min(params.validation, len(vectors) // 2)
@@ -87,7 +91,12 @@ class LoadVectors(LoadStage[VectorParams]):
             Member(run=attempt.run, number=number, persona_id=key, type=kind, validation=validation[number])
             for number, (key, kind) in enumerate(personas)
         ]
-        summary = {"personas": len(vectors), "validation": count, "layers": [params.layer], "chosen": {params.pooling: params.layer}}
+        summary = {
+            "personas": len(vectors),
+            "validation": count,
+            "layers": [params.layer],
+            "chosen": {params.pooling: params.layer},
+        }
         summary["headline"] = f"{len(vectors):,} vectors of width {vectors.shape[1]:,} were loaded."
         stored = arrays.store(attempt, 0, **{f"{params.pooling}-{params.layer}": vectors})
         return self.output(job, Output([*members, *stored], summary))
@@ -116,11 +125,15 @@ class LoadAnswers(LoadStage[AnswerParams]):
         personas = job.inputs["persona vectors"].summary["personas"]
         choices, embeddings = read_answers(personas, _path(job.params.choices), _path(job.params.embeddings))
         headline = f"Answers to {choices.shape[1]} forced-choice and {embeddings.shape[1]} open questions were loaded."
-        return self.output(job, Output(arrays.store(attempt, choices=choices, embeddings=embeddings), {"headline": headline}))
+        return self.output(
+            job, Output(arrays.store(attempt, choices=choices, embeddings=embeddings), {"headline": headline})
+        )
 
 
 class TripletParams(Params):
-    triplets: File = Field(title="Triplets", description=ON_THE_WORKER + "rows of anchor, positive, negative.", min_length=1)
+    triplets: File = Field(
+        title="Triplets", description=ON_THE_WORKER + "rows of anchor, positive, negative.", min_length=1
+    )
 
 
 @register
@@ -136,7 +149,9 @@ class LoadTriplets(LoadStage[TripletParams]):
     results = "triplets"
 
     def compute(self, job: Job[TripletParams], attempt: Attempt) -> Output:
-        triplets = read_triplets(Path(job.params.triplets).expanduser(), job.inputs["persona vectors"].summary["personas"])
+        triplets = read_triplets(
+            Path(job.params.triplets).expanduser(), job.inputs["persona vectors"].summary["personas"]
+        )
         rows = [
             Triplet(run=attempt.run, labels="imported", anchor=anchor, positive=positive, negative=negative)
             for anchor, positive, negative in triplets.tolist()

@@ -51,14 +51,21 @@ class MineTriplets(Stage[MineParams]):
                 + (f"Lower ones give {lower}. Set a lower margin." if lower else "The personas all behave alike.")
             )
         rows = [
-            Triplet(run=attempt.run, labels=labels, anchor=anchor, positive=positive, negative=negative, near=near, far=far)
+            Triplet(
+                run=attempt.run, labels=labels, anchor=anchor, positive=positive, negative=negative, near=near, far=far
+            )
             for labels, each in mined.items()
-            for (anchor, positive, negative), (near, far) in zip(each.triplets.tolist(), each.distances.tolist(), strict=True)
+            for (anchor, positive, negative), (near, far) in zip(
+                each.triplets.tolist(), each.distances.tolist(), strict=True
+            )
         ]
         sets = [{"labels": labels, **each.describe()} for labels, each in mined.items()]
-        headline = f"{len(found.triplets):,} triplets on {main} labels, of {found.existing[found.margin]:,} at a margin of {found.margin:g}."
+        headline = f"{len(found.triplets):,} triplets on {main} labels, "
+        headline += f"of {found.existing[found.margin]:,} at a margin of {found.margin:g}."
         if found.margin < job.params.margin:
-            headline += f" The margin was lowered, since only {found.existing[job.params.margin]:,} meet {job.params.margin:g}."
+            headline += (
+                f" The margin was lowered, since only {found.existing[job.params.margin]:,} meet {job.params.margin:g}."
+            )
         return Output(rows, {"headline": headline, "main": main, "sets": sets})
 
     def conclude(self, job: Job[MineParams], summaries: list[Json]) -> Json:

@@ -16,7 +16,9 @@ from workers.stages import Job, Json, Output, Part, Stage, register
 class PersonaGeometry(Stage[GeometryParams]):
     name = "persona_geometry"
     title = "Measure the geometry"
-    description = "Estimates the dimension of the persona vectors, joins neighbours in a graph, and measures its curvature."
+    description = (
+        "Estimates the dimension of the persona vectors, joins neighbours in a graph, and measures its curvature."
+    )
     params = GeometryParams
     needs = ("persona vectors",)
     section = MANIFOLD
@@ -53,7 +55,8 @@ class PersonaGeometry(Stage[GeometryParams]):
         dimension = summary["intrinsic_dimension"]
         headline = (
             f"At layer {summary['layer']}, the dimension is {dimension['mle']:.1f} by MLE and "
-            f"{dimension['marchenko_pastur']:.0f} by Marchenko–Pastur. Mean curvature is {summary['curvature']['mean']:.2f}."
+            f"{dimension['marchenko_pastur']:.0f} by Marchenko–Pastur. "
+            f"Mean curvature is {summary['curvature']['mean']:.2f}."
         )
         return summary | {"headline": headline}
 

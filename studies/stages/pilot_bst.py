@@ -50,7 +50,9 @@ class PilotBst(Stage[PilotParams]):
     def compute(self, job: Job[PilotParams], attempt: Attempt) -> Output:
         spec = attempt.spec
         found = administer(attempt, job.inputs["persona vectors"], job.params, spec["choice"], spec["open"])
-        rows = [BstAnswers(run=attempt.run, number=at, replies=own) for at, own in enumerate(found.replies, spec["first"])]
+        rows = [
+            BstAnswers(run=attempt.run, number=at, replies=own) for at, own in enumerate(found.replies, spec["first"])
+        ]
         return Output([*rows, *arrays.store(attempt, spec["first"], scores=found.scores, embeddings=found.embeddings)])
 
     def conclude(self, job: Job[PilotParams], summaries: list[Json]) -> Json:

@@ -29,7 +29,9 @@ class PlanParams(PointParams):
 class PlanPaths(Stage[PlanParams]):
     name = "plan_paths"
     title = "Plan paths between personas"
-    description = "Draws pairs of personas, and joins each by a geodesic, a straight line, an arc and a chain of neighbours."
+    description = (
+        "Draws pairs of personas, and joins each by a geodesic, a straight line, an arc and a chain of neighbours."
+    )
     params = PlanParams
     needs = ("manifold",)
     section = STEERING
@@ -65,7 +67,9 @@ class PlanPaths(Stage[PlanParams]):
             ground = Ground(other, layer, pairs.spread(other, params.seed).far)
             planned += [plan(attempt.run, ground, pair, name, params.points) for pair in high]
         summary = {"pairs": len(drawn), "quartiles": np.quantile(sample.deviation, [0.25, 0.5, 0.75]).tolist()}
-        return Output(stored(attempt, planned), summary | {"headline": f"{len(planned):,} paths join {len(drawn):,} pairs."})
+        return Output(
+            stored(attempt, planned), summary | {"headline": f"{len(planned):,} paths join {len(drawn):,} pairs."}
+        )
 
     def conclude(self, job: Job[PlanParams], summaries: list[Json]) -> Json:
         return summaries[0]

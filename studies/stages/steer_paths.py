@@ -1,5 +1,5 @@
 from pipeline.streams import chunks
-from studies.personas.comparison import by_method
+from studies.personas.comparison import MEASURES, by_method
 from studies.personas.dialogues import DialogueParams, scores, script, script_hashes, talk
 from studies.personas.params import STEERING
 from studies.personas.planning import GEODESIC, LINEAR, path_vectors
@@ -8,7 +8,6 @@ from workers.attempt import Attempt
 from workers.current import ancestry
 from workers.stages import Job, Json, Output, Part, Stage, register
 
-MEASURES = ("ic", "repetition", "ts", "ma", "monotonicity")
 
 
 @register
@@ -38,18 +37,34 @@ class SteerPaths(Stage[DialogueParams]):
         ]
 
     def compute(self, job: Job[DialogueParams], attempt: Attempt) -> Output:
-        vectors, paths = path_vectors(job.inputs["paths"]), job.inputs["paths"].paths.filter(pk__in=attempt.spec["paths"])
+        vectors, paths = (
+            path_vectors(job.inputs["paths"]),
+            job.inputs["paths"].paths.filter(pk__in=attempt.spec["paths"]),
+        )
         walks = talk(attempt, job.params, [(path, vectors[path.row]) for path in paths])
         scored = [scores(each) | {"row": each[0].path.row} for each in walks]
-        return Output([dialogue for each in walks for dialogue in each], {"paths": scored, "turns": attempt.spec["turns"]})
+        return Output(
+            [dialogue for each in walks for dialogue in each], {"paths": scored, "turns": attempt.spec["turns"]}
+        )
 
     def conclude(self, job: Job[DialogueParams], summaries: list[Json]) -> Json:
         paths = sorted((path for each in summaries for path in each["paths"]), key=lambda path: path["row"])
-        overall = {row["method"]: row for row in by_method([each | {"group": ""} for each in paths if each["method"] in (GEODESIC, LINEAR)], ["ts"], job.params.seed)}
+        overall = {
+            row["method"]: row
+            for row in by_method(
+                [each | {"group": ""} for each in paths if each["method"] in (GEODESIC, LINEAR)],
+                ["ts"],
+                job.params.seed,
+            )
+        }
         headline = f"{len(paths):,} paths were walked."
         if overall[GEODESIC]["ts"] and overall[LINEAR]["ts"]:
             headline += (
                 f" Along the geodesics {overall[GEODESIC]['ts']['value']:.0%} of the steps move a trait the right way, "
                 f"and along straight lines {overall[LINEAR]['ts']['value']:.0%}."
             )
-        return {"headline": headline, "turns": summaries[0]["turns"], "table": list(by_method(paths, MEASURES, job.params.seed))}
+        return {
+            "headline": headline,
+            "turns": summaries[0]["turns"],
+            "table": list(by_method(paths, MEASURES, job.params.seed)),
+        }

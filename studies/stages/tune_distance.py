@@ -48,7 +48,9 @@ class TuneDistance(Stage[Params]):
         baseline = min(chosen.items())  # the paper's pooling, "last", where there are both
         validation = np.array(vectors.members.values_list("validation", flat=True))
         rule = Rule(**runs["triplets"].params)
-        return Output(summary=tune(readings, baseline, behaviour_of(runs["BST answers"]), validation, rule, attempt.progress))
+        return Output(
+            summary=tune(readings, baseline, behaviour_of(runs["BST answers"]), validation, rule, attempt.progress)
+        )
 
     def conclude(self, job: Job[Params], summaries: list[Json]) -> Json:
         (summary,) = summaries

@@ -48,7 +48,12 @@ class WalkPair(Stage[WalkParams]):
         params, manifold = job.params, manifold_of(job.inputs["manifold"])
         ground = Ground(manifold, job.inputs["manifold"].summary["layer"], spread(manifold).far)
         ends = np.array([[params.start], [params.end]])
-        pair = Pair(params.start, params.end, "chosen", manifold.deviation(manifold.geodesic(*ends), manifold.euclidean(*ends)).item())
+        pair = Pair(
+            params.start,
+            params.end,
+            "chosen",
+            manifold.deviation(manifold.geodesic(*ends), manifold.euclidean(*ends)).item(),
+        )
         planned = [plan(attempt.run, ground, pair, method, params.points) for method in (GEODESIC, LINEAR)]
         dialogues = [dialogue for each in talk(attempt, params, planned) for dialogue in each]
         return Output([*stored(attempt, planned), *dialogues], {"turns": attempt.spec["turns"]})

@@ -54,13 +54,19 @@ class WriteBst(Stage[WriteParams]):
         construct, counts, rows = attempt.spec["construct"], attempt.spec["counts"], {}
         about = {"construct": construct, "definition": CONSTRUCTS[construct]}
         queries = [
-            Query(f"{construct}: {kind} questions", about | {"count": str(count), "kind": KINDS[kind]}, partial(_check, kind))
+            Query(
+                f"{construct}: {kind} questions",
+                about | {"count": str(count), "kind": KINDS[kind]},
+                partial(_check, kind),
+            )
             for kind, count in counts.items()
         ]
         answers = ask(attempt, job.params, BST_WRITER, queries)
         for (kind, count), answer in zip(counts.items(), answers, strict=True):
             for each in [] if isinstance(answer, Unparsed) else answer.questions[:count]:
-                question = BstQuestion(construct=construct, text=each.question, options=each.options if kind == "choice" else [])
+                question = BstQuestion(
+                    construct=construct, text=each.question, options=each.options if kind == "choice" else []
+                )
                 rows[question.text] = written(question, attempt, question.text, question.options)
         return Output(list(rows.values()), tally(answers) | {"made": len(rows), "wanted": sum(counts.values())})
 

@@ -6,7 +6,6 @@ from rich.console import Console
 from rich.progress import Progress
 
 from accounts.commands import TriadCommand
-from pipeline.errors import TriadError
 from pipeline.manifold.arrays import read_triplets, read_vectors
 from pipeline.progress import part
 from studies.personas.geometry import ShapeParams
@@ -25,7 +24,9 @@ class Command(TriadCommand):
             parser.add_argument(f"--{name.replace('_', '-')}", default=field.default, metavar="X", help=about)
         self.add_json_argument(parser)
 
-    def handle(self, *, vectors: Path, neutral: Path | None, triplets: Path | None, as_json: bool, **options: Any) -> None:
+    def handle(
+        self, *, vectors: Path, neutral: Path | None, triplets: Path | None, as_json: bool, **options: Any
+    ) -> None:
         params = ShapeParams.parse({name: options[name] for name in ShapeParams.model_fields})
         points = read_vectors(vectors, neutral)
         rows = read_triplets(triplets, len(points)) if triplets else None
@@ -44,7 +45,9 @@ class Command(TriadCommand):
             rates = []
             if rows is not None:
                 distances = tcr.paper_distances(points, found.manifold, params.settings, rows, part(progress, 0.8, 1))
-                rates = tcr.rates(rows[:, 0], {name: tcr.consistent(each) for name, each in distances.items()}, params.seed)
+                rates = tcr.rates(
+                    rows[:, 0], {name: tcr.consistent(each) for name, each in distances.items()}, params.seed
+                )
         report = found.report | {
             "tcr": {each["distance"]: each["tcr"]["value"] for each in rates} or None,
             "tcr_intervals": rates,
@@ -67,4 +70,4 @@ def _lines(report: dict[str, Any]) -> list[str]:
         tcr = each["tcr"]
         interval = f"  [{tcr['low']:.3f}, {tcr['high']:.3f}]" if tcr["low"] is not None else ""
         lines.append(f"  TCR, {each['distance']:<12} {tcr['value']:.3f}{interval}")
-    return lines + report["notes"]
+    return [*lines, *report["notes"]]

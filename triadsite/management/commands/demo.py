@@ -43,7 +43,7 @@ class Command(TriadCommand):
             if no_serve and error:
                 raise TriadError(error)
             if not no_serve:
-                ending = error or "The stages are done, and the features wait for reviewers."
+                ending = error or "The stages are done, and features, triplets and dialogues wait for reviewers."
                 tell(f"\n{ending}\n{welcome}\nCtrl-C stops Triad.")
                 with contextlib.suppress(KeyboardInterrupt):
                     Event().wait()
@@ -65,6 +65,5 @@ class Command(TriadCommand):
             )
             if run.state != State.DONE:
                 return stages, run.error or f"The stage {name} was cancelled."
-            if run.product == "verdicts":
-                demo.put_to_review(run, admin)
+            demo.put_to_review(run, admin)
         return stages, ""
