@@ -69,3 +69,38 @@ def run_tiny_chain(study, model, up_to="judge"):
         if stage == up_to:
             break
     return runs
+
+
+TINY_PERSONA_CHAIN = {
+    "extract_personas": {"personas": 44, "probes": 2, "layers": [1, 2], "other_layers": [0], "max_new_tokens": 3},
+    "persona_geometry": {"neighbours_per_dimension": 1},
+    "pilot_bst": {"personas": 30, "choice_questions": 2, "open_questions": 2, "max_new_tokens": 4, "min_entropy": 0.1},
+    "answer_bst": {},
+    "mine_triplets": {"enough": 100, "count": 200},
+    "compare_distances": {},
+    "tune_distance": {},
+    "plan_paths": {"high": 1, "low": 1, "random": 0, "points": 2},
+    "steer_paths": {"turns": 2, "items": 2, "max_new_tokens": 4},
+}
+
+
+def load_persona_material(study, folder):
+    """Short texts, since a tiny model reads a byte at a time."""
+    personas = [f"{'xyz'[at % 3]} person {at * 7919:x},{'literary' if at % 4 == 0 else 'values'}" for at in range(60)]
+    for kind, lines in {
+        "personas": ["persona,type", *personas],
+        "probes": ["probe", "Why?", "What now?", "And then?"],
+        "bst_questions": ["construct,question,a,b,c", "Risk,Go?,Yes,No,Later", "Style,Say?,Hi,Bye,Hm", "Risk,How?", "Style,Who?", "Style,why?"],
+        "inventory": ["item,trait,keyed", "I talk.,E,plus", "I fret.,N,plus", "I hide.,E,minus"],
+        "turns": ["turn", "Hello.", "Go on."],
+    }.items():
+        assert not load_text(study, kind, "\n".join(lines), folder).problems
+
+
+def run_tiny_persona_chain(study, model, up_to="steer_paths"):
+    runs = {}
+    for stage, params in TINY_PERSONA_CHAIN.items():
+        runs[stage] = finish(study, stage, **params, **({"model": model} if stage == "extract_personas" else {}))
+        if stage == up_to:
+            break
+    return runs

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.interpolate import CubicHermiteSpline, make_interp_spline
+import scipy  # which loads `interpolate` when it is first used, and not with every command
 
 from pipeline.errors import TriadError
 from pipeline.manifold.graph import Manifold
@@ -22,7 +22,7 @@ def _chords(points: np.ndarray) -> np.ndarray:
 
 
 def _polyline(points: np.ndarray) -> Curve:
-    return make_interp_spline(_chords(points), points, k=1)
+    return scipy.interpolate.make_interp_spline(_chords(points), points, k=1)
 
 
 def linear(manifold: Manifold, start: int, end: int) -> Curve:
@@ -66,7 +66,7 @@ def geodesic(manifold: Manifold, start: int, end: int) -> Curve:
     for node, slope in zip(nodes, slopes, strict=True):
         directions, _ = manifold.metric.frame(manifold.offsets(node))
         slope[:] = directions @ slope @ directions
-    spline, fine = CubicHermiteSpline(knots, points, slopes), np.linspace(0, 1, FINE)
+    spline, fine = scipy.interpolate.CubicHermiteSpline(knots, points, slopes), np.linspace(0, 1, FINE)
     travelled = _chords(spline(fine))
     return lambda shares: spline(np.interp(shares, travelled, fine))
 

@@ -11,6 +11,7 @@ from django.urls import reverse
 
 from accounts.access import ADMINS, READERS, StudyRequest, study_view
 from pipeline.errors import TriadError
+from pipeline.manifold.paths import walk
 from studies.personas import arrays
 from studies.personas.geometry import manifold_of
 from studies.personas.models import Dialogue, PersonaPath
@@ -60,13 +61,10 @@ def map_points(request: StudyRequest) -> HttpResponse:
 
 
 def between(geometry: Run, start: int, end: int) -> dict[str, Any]:
-    """The shortest path's personas and lengths, and both paths as the map shows them."""
-    from pipeline.manifold.paths import walk
-
+    """The personas on the shortest path, and the distances."""
     manifold = manifold_of(geometry)
     if max(start, end) >= len(manifold.node):
         raise TriadError(f"Personas are numbered from 0 to {len(manifold.node) - 1}.")
-    lines = {name: _flat(walk(manifold, start, end, name, DRAWN).points) for name in (GEODESIC, LINEAR)}
     nodes, length = manifold.route(start, end)
     straight = manifold.euclidean(np.array([start]), np.array([end]))
     return {
@@ -74,7 +72,6 @@ def between(geometry: Run, start: int, end: int) -> dict[str, Any]:
         "geodesic": length,
         "euclidean": straight.item(),
         "deviation": manifold.deviation(np.array([length]), straight).item(),
-        "lines": lines,
     }
 
 
@@ -103,6 +100,7 @@ def map_path(request: StudyRequest) -> HttpResponse:
     start, end = map(int, ends.values())
     try:
         path = between(run, start, end)
+        path["lines"] = {name: _flat(walk(manifold_of(run), start, end, name, DRAWN).points) for name in (GEODESIC, LINEAR)}
     except TriadError as error:
         return render(request, "personas/_path.html", {"problem": str(error)})
     vectors = ancestry(run)["persona vectors"]
