@@ -7,7 +7,17 @@ import sys
 
 from benchmarks.harness import HERE
 
-NAMES = ("probing_sweep", "retrieval", "situation_eval", "review_round_trip")
+NAMES = (
+    "probing_sweep",
+    "retrieval",
+    "situation_eval",
+    "persona_extraction",
+    "curvature",
+    "geometry_at_scale",
+    "review_round_trip",
+    "importing",
+    "exporting",
+)
 
 
 def main(names: list[str]) -> None:
@@ -23,4 +33,5 @@ def main(names: list[str]) -> None:
             path.write_text(json.dumps(list(rows.values()), indent=2) + "\n")
 
 
-main(sys.argv[1:])
+if __name__ == "__main__":
+    main(sys.argv[1:])

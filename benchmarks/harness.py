@@ -16,6 +16,8 @@ MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PEERS = {
     "steering-vectors": ["torch==2.13.0", "steering-vectors==0.12.2"],
     "sae-lens": ["torch==2.13.0", "sae-lens==6.61.5"],
+    "graph-ricci": ["GraphRicciCurvature==0.6.1"],
+    "transformers": ["torch==2.13.0", "transformers==5.27.1"],
     "label-studio": ["label-studio==1.23.2"],
 }
 T = TypeVar("T")
@@ -25,13 +27,18 @@ T = TypeVar("T")
 class Result:
     name: str
     ours_s: float
-    peer: str
-    peer_s: float
+    peer: str | None
+    peer_s: float | None
     details: dict[str, Any] = field(default_factory=dict)
 
     def as_row(self) -> dict[str, Any]:
-        times = {"ours_s": round(self.ours_s, 5), "peer": self.peer, "peer_s": round(self.peer_s, 5)}
-        return {"name": self.name, **times, "ratio": round(self.peer_s / self.ours_s, 2), **self.details}
+        times = {"ours_s": round(self.ours_s, 5), "peer": self.peer, "peer_s": self.peer_s and round(self.peer_s, 5)}
+        return {
+            "name": self.name,
+            **times,
+            "ratio": self.peer_s and round(self.peer_s / self.ours_s, 2),
+            **self.details,
+        }
 
 
 def timed(work: Callable[[], T], repeats: int = 3) -> tuple[float, T]:

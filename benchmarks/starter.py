@@ -7,4 +7,4 @@ STARTER = HERE.parent / "studies/starter"
 
 def rows(name: str, trait: str = "") -> list[dict[str, str]]:
     with (STARTER / name).open(encoding="utf-8", newline="") as file:
-        return [row for row in csv.DictReader(file) if trait in ("", row["trait"])]
+        return [row for row in csv.DictReader(file) if not trait or trait == row["trait"]]

@@ -99,7 +99,9 @@ def feature_vectors(study: Study) -> Vectors | None:
 def persona_vectors(study: Study) -> Vectors | None:
     if not (run := current_runs(study).get("persona vectors")):
         return None
-    readings = {f"{pooling}:{layer}": (pooling, layer) for pooling in run.summary["chosen"] for layer in run.summary["layers"]}
+    readings = {
+        f"{pooling}:{layer}": (pooling, layer) for pooling in run.summary["chosen"] for layer in run.summary["layers"]
+    }
     return Vectors(
         setting_of(run, "A row is a persona's mean activation less the plain model's. Rows follow `persona_sample`."),
         {name: vectors_at(run, *each) for name, each in readings.items()},
@@ -129,6 +131,8 @@ VECTORS = {
         "Each persona's vector, at each pooling and layer.", persona_vectors, "Run “Extract persona vectors” first."
     ),
     "paths": VectorFile(
-        "The steering vectors along each path between two personas.", geodesic_paths, "Run “Plan paths between personas” first."
+        "The steering vectors along each path between two personas.",
+        geodesic_paths,
+        "Run “Plan paths between personas” first.",
     ),
 }

@@ -90,7 +90,14 @@ def load_persona_material(study, folder):
     for kind, lines in {
         "personas": ["persona,type", *personas],
         "probes": ["probe", "Why?", "What now?", "And then?"],
-        "bst_questions": ["construct,question,a,b,c", "Risk,Go?,Yes,No,Later", "Style,Say?,Hi,Bye,Hm", "Risk,How?", "Style,Who?", "Style,why?"],
+        "bst_questions": [
+            "construct,question,a,b,c",
+            "Risk,Go?,Yes,No,Later",
+            "Style,Say?,Hi,Bye,Hm",
+            "Risk,How?",
+            "Style,Who?",
+            "Style,why?",
+        ],
         "inventory": ["item,trait,keyed", "I talk.,E,plus", "I fret.,N,plus", "I hide.,E,minus"],
         "turns": ["turn", "Hello.", "Go on."],
     }.items():

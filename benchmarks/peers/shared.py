@@ -20,5 +20,5 @@ def main(package: str, prepare: Callable[[Any, Any, dict[str, Any]], Work], repe
     model = AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32)
     with torch.inference_mode():
         seconds, answer = timed(prepare(model, AutoTokenizer.from_pretrained(MODEL), workload), repeats)
-    peer = f"{package} {version(package)} with transformers {version('transformers')}"
+    peer = " with ".join(f"{name} {version(name)}" for name in dict.fromkeys((package, "transformers")))
     Path(sys.argv[2]).write_text(json.dumps(answer | {"seconds": seconds, "peer": peer}))

@@ -4,7 +4,7 @@ from typing import Any
 
 from pipeline.llm import answers
 from studies.corpus.models import Facet
-from studies.llm.role import Role
+from studies.llm.role import Role as Role
 from studies.personas import roles as personas
 
 

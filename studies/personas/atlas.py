@@ -100,7 +100,9 @@ def map_path(request: StudyRequest) -> HttpResponse:
     start, end = map(int, ends.values())
     try:
         path = between(run, start, end)
-        path["lines"] = {name: _flat(walk(manifold_of(run), start, end, name, DRAWN).points) for name in (GEODESIC, LINEAR)}
+        path["lines"] = {
+            name: _flat(walk(manifold_of(run), start, end, name, DRAWN).points) for name in (GEODESIC, LINEAR)
+        }
     except TriadError as error:
         return render(request, "personas/_path.html", {"problem": str(error)})
     vectors = ancestry(run)["persona vectors"]

@@ -12,8 +12,8 @@ from pipeline.streams import JSON, Rows
 from studies.corpus.gate import STALE, in_use
 from studies.personas import arrays
 from studies.personas.bst import answered
-from studies.personas.material import BstQuestion, InventoryItem, Persona, Probe, Turn
 from studies.personas.comparison import MEASURES
+from studies.personas.material import BstQuestion, InventoryItem, Persona, Probe, Turn
 from studies.personas.sampling import UNTYPED
 from studies.personas.triplets import validation_of
 from workers.current import ancestry, current_runs, why_stale
@@ -31,7 +31,10 @@ def _current(study: Study, product: str) -> Iterator[tuple[Run, Row]]:
     if run := current_runs(study).get(product):
         runs = ancestry(run)
         gate = validation_of(runs["triplets"]).status if "triplets" in runs else None
-        yield run, {"run": run.pk, "sample": runs["persona vectors"].pk, "status": STALE if why_stale(study, [run]) else gate}
+        yield (
+            run,
+            {"run": run.pk, "sample": runs["persona vectors"].pk, "status": STALE if why_stale(study, [run]) else gate},
+        )
 
 
 @dataset("A persona in use.", id=int, persona=str, name=str, type=str, group=str, source=str)
@@ -44,7 +47,13 @@ def probes(study: Study) -> Rows:
     return in_use(Probe, study).values("source", probe=F("text")).iterator(CHUNK)
 
 
-@dataset("A question of the behaviour test. An open one has no options.", construct=str, question=str, options=[str], source=str)
+@dataset(
+    "A question of the behaviour test. An open one has no options.",
+    construct=str,
+    question=str,
+    options=[str],
+    source=str,
+)
 def bst_questions(study: Study) -> Rows:
     return in_use(BstQuestion, study).values("construct", "options", "source", question=F("text")).iterator(CHUNK)
 
@@ -52,7 +61,12 @@ def bst_questions(study: Study) -> Rows:
 @dataset("An inventory item.", item=str, trait=str, keyed=str, source=str)
 def inventory(study: Study) -> Iterator[Row]:
     for each in in_use(InventoryItem, study).iterator(CHUNK):
-        yield {"item": each.text, "trait": each.trait, "keyed": "minus" if each.reversed else "plus", "source": each.source}
+        yield {
+            "item": each.text,
+            "trait": each.trait,
+            "keyed": "minus" if each.reversed else "plus",
+            "source": each.source,
+        }
 
 
 @dataset("What the user says at one turn of every steered dialogue.", turn=str, source=str)
@@ -68,7 +82,11 @@ def turns(study: Study) -> Rows:
 def persona_sample(study: Study) -> Iterator[Row]:
     for run, about in _current(study, "persona vectors"):
         geometry = current_runs(study).get("manifold")
-        measured = arrays.fetch(geometry, "curvature").tolist() if geometry and geometry.inputs["persona vectors"] == run.pk else []
+        measured = (
+            arrays.fetch(geometry, "curvature").tolist()
+            if geometry and geometry.inputs["persona vectors"] == run.pk
+            else []
+        )
         curvature = {number: value for number, value in enumerate(measured) if not math.isnan(value)}
         columns = ("number", "persona_id", "type", "validation", "replies")
         for row in run.members.values(*columns, text=F("persona__text"), own=F("persona__type")).iterator(500):
@@ -93,7 +111,10 @@ def triplets(study: Study) -> Iterator[Row]:
         for each in run.summary["sets"]:
             shared = about | {"label_source": "model" if "margin" in each else "import", "margin": each.get("margin")}
             rows = run.triplets.filter(labels=each["labels"])
-            yield from (shared | row for row in rows.values("labels", "anchor", "positive", "negative", "near", "far").iterator(CHUNK))
+            yield from (
+                shared | row
+                for row in rows.values("labels", "anchor", "positive", "negative", "near", "far").iterator(CHUNK)
+            )
 
 
 @dataset(

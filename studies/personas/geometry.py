@@ -100,8 +100,8 @@ def ablations(geometry: Run) -> dict[str, tuple[str, int, Settings]]:
     }
     found: dict[str, tuple[str, int, Settings]]
     found = {name: (params.pooling, layer, settings) for name, settings in changed.items() if settings != base}
-    if (shallow := min(vectors.summary["layers"], key=lambda each: abs(each - SHALLOW))) < layer:
-        found["shallow layer"] = (params.pooling, shallow, base)
+    if below := [each for each in vectors.summary["layers"] if each < layer]:
+        found["shallow layer"] = (params.pooling, min(below, key=lambda each: abs(each - SHALLOW)), base)
     for pooling in POOLINGS:
         if pooling != params.pooling and pooling in vectors.summary["chosen"]:
             found[f"{pooling} pooling"] = (pooling, layer, base)
@@ -123,5 +123,5 @@ def _manifold(run: Run, finished_at: datetime) -> Manifold:
     """Kept, so that a path query reads no file. The time tells a run from one that had its id before a restore."""
     graph = csr_array(tuple(arrays.fetch(run, name) for name in GRAPH))
     about = {name: run.summary["graph"][name] for name in ("stretch", "parts")}
-    fields = {name: arrays.fetch(run, name) for name in FIELDS}
+    fields: Json = {name: arrays.fetch(run, name) for name in FIELDS}
     return Manifold(**fields, graph=graph, metric=Metric(**run.summary["metric"]), **about)

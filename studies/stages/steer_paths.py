@@ -9,7 +9,6 @@ from workers.current import ancestry
 from workers.stages import Job, Json, Output, Part, Stage, register
 
 
-
 @register
 class SteerPaths(Stage[DialogueParams]):
     name = "steer_paths"

@@ -35,7 +35,9 @@ def test_a_complete_graph_has_curvature_one_less_one_over_its_degree(size):
 
 @pytest.mark.parametrize("size", [4, 5, 6, 11])
 def test_a_cycle_is_flat(size):
-    np.testing.assert_allclose(ollivier_ricci(graph_of([(at, (at + 1) % size) for at in range(size)])).of_edges, 0, atol=1e-12)
+    np.testing.assert_allclose(
+        ollivier_ricci(graph_of([(at, (at + 1) % size) for at in range(size)])).of_edges, 0, atol=1e-12
+    )
 
 
 @given(st.lists(st.integers(0, 1000), min_size=2, max_size=30))
@@ -45,7 +47,9 @@ def test_a_tree_has_the_curvature_of_its_degrees(parents):
     np.testing.assert_allclose(found.of_edges, -2 * np.maximum(0, 1 - (1 / degree[found.edges]).sum(1)), atol=1e-12)
 
 
-@given(st.integers(1, 90), st.integers(1, 90), st.integers(0, 10**6), st.sampled_from(["smooth", "tied", "wild", "flat"]))
+@given(
+    st.integers(1, 90), st.integers(1, 90), st.integers(0, 10**6), st.sampled_from(["smooth", "tied", "wild", "flat"])
+)
 def test_the_shortcut_gives_the_exact_transport_cost(rows, columns, seed, kind):
     import ot
 
@@ -64,7 +68,10 @@ def manifold():
 
 def test_both_measures_equal_plain_transport(manifold):
     graph = manifold.graph
-    for measures, around in ((None, lambda node: graph[[node]].indices), (manifold.neighbours, manifold.neighbours.__getitem__)):
+    for measures, around in (
+        (None, lambda node: graph[[node]].indices),
+        (manifold.neighbours, manifold.neighbours.__getitem__),
+    ):
         found = ollivier_ricci(graph, measures=measures)
         assert len(found.edges) == graph.nnz // 2
         np.testing.assert_allclose(found.of_edges[::10], plainly(graph, found.edges[::10], around), atol=1e-9)
@@ -92,4 +99,6 @@ def test_a_difference_between_types_goes_when_density_or_length_explains_it():
     assert significant(noise + bins, bins, np.exp(5 + unrelated)) == [True, False, False]
     assert significant(noise + np.log(lengths), density_bins(unrelated), lengths) == [True, True, False]
     assert significant(noise + (types == "a"), bins, lengths) == [True, True, True]
-    assert significant(noise + (types == "a"), bins, np.exp(5 + unrelated / 9) * np.where(types == "a", 35, 1))[2] is None
+    assert (
+        significant(noise + (types == "a"), bins, np.exp(5 + unrelated / 9) * np.where(types == "a", 35, 1))[2] is None
+    )

@@ -58,7 +58,7 @@ def test_an_edge_weighs_the_mean_of_its_lengths_under_both_ends_metrics():
         return np.sqrt((((points[to] - points[at]) @ axes[:, -3:]) ** 2 / (values[-3:] + 1e-4)).sum())
 
     expected = np.zeros((60, 60))
-    for one, other in ((one, other) for one in range(60) for other in nearest[one]):
+    for (one, _), other in np.ndenumerate(nearest):
         expected[one, other] = expected[other, one] = (length(one, other) + length(other, one)) / 2
     np.testing.assert_allclose(manifold.graph.toarray(), expected, rtol=1e-8)
     dearer = build(points, Settings(variance=1, dimension=3, off_tangent=1)).graph

@@ -24,7 +24,9 @@ def behaving(traits, seed=0, noise=0.2):
 
 
 def test_distance_is_a_third_choices_and_two_thirds_embeddings():
-    behaviour = Behaviour(np.array([[0, 1, 2, 3], [0, 1, 2, 0]]), np.array([[[1, 0], [1, 0]], [[1, 0], [0, 1]]], dtype=float))
+    behaviour = Behaviour(
+        np.array([[0, 1, 2, 3], [0, 1, 2, 0]]), np.array([[[1, 0], [1, 0]], [[1, 0], [0, 1]]], dtype=float)
+    )
     assert {name: each[0, 1] for name, each in behaviour.distances().items()} == pytest.approx(
         {"choice": 0.25, "embedding": 0.5, "combined": 0.25 / 3 + 1 / 3}
     )
@@ -39,7 +41,9 @@ def test_mining_finds_and_counts_exactly_the_triplets_that_exist(seed, margin, c
     for labels, mined in mine(behaviour, Rule(count=count, margin=margin, seed=seed)).items():
         far = behaviour.distances()[labels]
         ranked = np.sort(far + np.diag(np.full(41, np.nan)))[:, :-1]
-        exist = np.array([sum(n >= margin * p - 1e-9 and n > p + 1e-9 for p, n in product(row[:2], row[-8:])) for row in ranked])
+        exist = np.array(
+            [sum(n >= margin * p - 1e-9 and n > p + 1e-9 for p, n in product(row[:2], row[-8:])) for row in ranked]
+        )
         assert mined.existing[margin] == exist.sum() and mined.margin == margin
         assert len({*map(tuple, mined.triplets)}) == len(mined.triplets) == min(count, exist.sum())
         anchor, positive, negative = mined.triplets.T

@@ -16,7 +16,9 @@ def geometry(*arguments):
 @pytest.mark.parametrize(("pooling", "euclidean", "mahalanobis"), [("last", 0.561, 0.572), ("mean", 0.693, 0.603)])
 def test_the_published_vectors_give_the_known_rates(outside_data, pooling, euclidean, mahalanobis):
     folder = outside_data / "persona-vectors"
-    found = geometry(folder / f"vectors_{pooling}.npy", "--triplets", folder / "triplets.npy", "--curvature-at", 5, "--json")
+    found = geometry(
+        folder / f"vectors_{pooling}.npy", "--triplets", folder / "triplets.npy", "--curvature-at", 5, "--json"
+    )
     assert (found["tcr"]["euclidean"], found["tcr"]["mahalanobis"]) == pytest.approx((euclidean, mahalanobis), abs=6e-4)
     assert found["tcr"].keys() == {"euclidean", "mahalanobis", "isomap", "geodesic"}
 

@@ -24,7 +24,15 @@ from studies.personas.sampling import draw_personas
 from studies.reviews import open_review
 from tests.annotation.reviewing import Tab, client_of
 from tests.fake_llm import fake_llm
-from tests.jobs import TINY_PERSONA_CHAIN, drain, finish, load_persona_material, load_text, run_stage, run_tiny_persona_chain
+from tests.jobs import (
+    TINY_PERSONA_CHAIN,
+    drain,
+    finish,
+    load_persona_material,
+    load_text,
+    run_stage,
+    run_tiny_persona_chain,
+)
 from workers.current import standings
 from workers.execution import execute
 from workers.runs import cancel_run, retry_run, start_run
@@ -54,7 +62,9 @@ def test_the_whole_chain_from_personas_to_experts_votes(cast, study, tiny_model,
     # A triplet's distances are those of the answers, and its status follows the experts' sample.
     far = behaviour_of(runs["answer_bst"]).distances()
     for each in rows(study, "triplets"):
-        assert far[each["labels"]][each["anchor"], [each["positive"], each["negative"]]] == pytest.approx([each["near"], each["far"]])
+        assert far[each["labels"]][each["anchor"], [each["positive"], each["negative"]]] == pytest.approx(
+            [each["near"], each["far"]]
+        )
         assert each["far"] >= each["margin"] * each["near"] - 1e-9 and each["status"] == "provisional"
     round = open_review(study=study, task=TRIPLET_VALIDATION, values={"items": 2}, by=cast.admin)
     for reviewer in cast.reviewers[:3]:
@@ -109,7 +119,9 @@ def test_an_interrupted_extraction_in_small_shards_gives_the_same_vectors(cast, 
     assert list(run.shards.values_list("attempt", flat=True)) == [1] * 6
     for name in ("last-1", "mean-2"):
         np.testing.assert_allclose(arrays.fetch(run, name), arrays.fetch(whole, name), atol=2e-3)
-    assert list(run.members.values_list("persona", "validation")) == list(whole.members.values_list("persona", "validation"))
+    assert list(run.members.values_list("persona", "validation")) == list(
+        whole.members.values_list("persona", "validation")
+    )
 
 
 def test_with_no_choice_question_left_embeddings_stand_alone_and_the_page_says_so(cast, study, tiny_model):
@@ -136,7 +148,12 @@ def test_results_on_different_samples_are_never_mixed(study, tiny_model, tmp_pat
 
 
 def test_a_sample_is_even_over_types_and_books_unless_a_count_is_fixed(cast, tmp_path):
-    lines = [f"p{at},{kind},{book}" for at, (kind, book) in enumerate([("a", "")] * 50 + [("b", "")] * 4 + [("Lit", "big")] * 30 + [("lit", "small")] * 6)]
+    lines = [
+        f"p{at},{kind},{book}"
+        for at, (kind, book) in enumerate(
+            [("a", "")] * 50 + [("b", "")] * 4 + [("Lit", "big")] * 30 + [("lit", "small")] * 6
+        )
+    ]
     load_text(cast.study, "personas", "\n".join(["persona,type,book", *lines]), tmp_path)
     assert Counter(kind for _, kind in draw_personas(cast.study, 24, {}, 0)) == {"a": 10, "b": 4, "lit": 10}
     drawn = draw_personas(cast.study, 20, {"lit": 12}, 0)
@@ -161,13 +178,22 @@ def test_an_llm_types_personas_and_writes_questions(cast, tmp_path):
         llm.answer = questions
         run = finish(cast.study, "write_bst", model="m", endpoint=llm.url, choice_questions=1, open_questions=2)
     assert run.summary["headline"].startswith("17 questions were written, of 18")
-    assert Counter((len(each.options), each.source) for each in in_use(BstQuestion, cast.study)) == {(3, "model m"): 5, (0, "model m"): 12}
+    assert Counter((len(each.options), each.source) for each in in_use(BstQuestion, cast.study)) == {
+        (3, "model m"): 5,
+        (0, "model m"): 12,
+    }
 
 
 def test_the_authors_arrays_go_through_the_same_stages(cast, tmp_path):
     generator = np.random.default_rng(0)
     traits, neutral = generator.normal(size=(60, 1, 3)) @ generator.normal(size=(3, 16)), generator.normal(size=(4, 16))
-    files = {"vectors": traits + neutral, "neutral": neutral, "choices": (traits[:, 0] > 0) * 1, "embeddings": traits, "triplets": [[0, 1, 2]]}
+    files = {
+        "vectors": traits + neutral,
+        "neutral": neutral,
+        "choices": (traits[:, 0] > 0) * 1,
+        "embeddings": traits,
+        "triplets": [[0, 1, 2]],
+    }
     paths = {name: str(tmp_path / f"{name}.npy") for name in files}
     for name, array in files.items():
         np.save(paths[name], array)
@@ -179,7 +205,16 @@ def test_the_authors_arrays_go_through_the_same_stages(cast, tmp_path):
     assert finish(cast.study, "compare_distances").summary["tables"][-1]["rates"][0]["tcr"]["value"] > 0.8
     finish(cast.study, "plan_paths", high=1, low=1, random=1)
     admin = client_of(cast.admin)
-    for page in ("map/", "map/points/", "map/path/?start=0&end=9", "vectors/3/", "bst/", "triplets/", "tuned/", "steering/"):
+    for page in (
+        "map/",
+        "map/points/",
+        "map/path/?start=0&end=9",
+        "vectors/3/",
+        "bst/",
+        "triplets/",
+        "tuned/",
+        "steering/",
+    ):
         assert admin.get(PAGES + page).status_code == 200, page
     assert all(b"".join(export(study=cast.study, name=name, format="parquet")) for name in DATASETS)
     with pytest.raises(TriadError, match="no prompts"):
@@ -199,7 +234,11 @@ def test_the_real_files_load(db, outside_data):
         ("inventory", "ipip/questions.json", 120),
     ):
         assert load(kind=KINDS[kind], path=outside_data / name, slug="real").added == added
-    assert Counter(Persona.objects.values_list("type", "group")) == {("", ""): 2500, ("literary", "Othello"): 9, ("literary", "Pride and Prejudice"): 2}
+    assert Counter(Persona.objects.values_list("type", "group")) == {
+        ("", ""): 2500,
+        ("literary", "Othello"): 9,
+        ("literary", "Pride and Prejudice"): 2,
+    }
     assert InventoryItem.objects.filter(reversed=True).count() == 55
     assert InventoryItem.objects.filter(trait="Neuroticism").count() == 24
 
