@@ -1,4 +1,4 @@
-"""Exact Ollivier-Ricci curvature of 2,000 points with k = 90, against GraphRicciCurvature on the same graph and cores."""
+"""Exact curvature of 2,000 points with k = 90, against GraphRicciCurvature on the same graph and cores."""
 
 import numpy as np
 from joblib import cpu_count

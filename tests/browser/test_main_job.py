@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import product
 from urllib.request import Request, urlopen
 
 from playwright.sync_api import expect
@@ -77,10 +78,29 @@ def test_an_admin_runs_a_job_three_reviewers_judge_it_and_the_export_holds_their
         votes = export("votes")
         assert [vote["label"] for vote in votes] == [{"1": "valid", "2": "invalid"}[key] for key in "".join(KEYS)]
         assert len({vote["reviewer"] for vote in votes}) == 3
+        assert len(export("triplets")) > 100
         features = [feature for feature in export("features") if feature["judge_label"]]
         assert {feature["content_hash"] for feature in features} == {vote["content_hash"] for vote in votes}
         assert sorted(feature["label_source"] for feature in features) == ["majority"] * 5 + ["model"]
         assert (len(export("families")), len(export("pairs"))) == (36, 600)
+
+        # The admin picks two personas on the map, one by searching and one by clicking, and hears the way between them.
+        admin.goto(f"{url}/studies/demo/manifold/map/")
+        expect(admin.locator("#legend li")).to_have_count(4)
+        admin.get_by_label("Colour by").select_option("curvature")
+        expect(admin.locator("#legend li")).to_have_count(5)
+        admin.get_by_label("From (A)").fill("7. ")
+        admin.get_by_label("From (A)").fill(admin.locator("#found option").first.get_attribute("value"))
+        box = admin.locator("canvas").bounding_box()
+        for x, y in product(range(int(box["width"] / 2), int(box["width"]), 20), range(20, 400, 20)):
+            admin.mouse.move(box["x"] + x, box["y"] + y)
+            if admin.locator(".tip").is_visible() and not admin.locator(".tip").inner_text().startswith("7. "):
+                admin.mouse.click(box["x"] + x, box["y"] + y)
+                break
+        admin.get_by_role("button", name="Hear the model along both").click()
+        expect(admin.locator(".along tbody tr")).to_have_count(12, timeout=LONG)
+        admin.get_by_role("link", name="Turn 2").click()
+        expect(admin.locator(".chips [aria-current]")).to_have_text("Turn 2")
 
     again = home.json("demo", "--quick", "--no-serve")["stages"]
     assert [(stage["name"], stage["state"]) for stage in again] == [(name, "done") for name in QUICK]

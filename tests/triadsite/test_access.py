@@ -17,14 +17,14 @@ from annotation.tasks import JUDGE_RELIABILITY
 from annotation.voting import Ballot, cast_vote
 from studies.exports import DATASETS
 from studies.reviews import open_review
-from tests.jobs import finish, load_small_corpus, load_test_items, run_tiny_chain
+from tests.jobs import finish, load_persona_material, load_small_corpus, load_test_items, run_tiny_chain, run_tiny_persona_chain
 from workers.models import Run
 from workers.stages import all_stages
 
 PEER_COMMENT = "a remark that only this peer made"
 FOR_REVIEWERS = re.compile(r"/studies/lab/(review/.*)?$")
 ADMINS_ONLY = re.compile(
-    r"/(people|invitations|stages|new|history|cancel|retry|choose|stale|close|reopen|guideline|gold|reseat)/"
+    r"/(people|invitations|stages|new|history|cancel|retry|choose|stale|close|reopen|guideline|gold|reseat|walk)/"
 )
 
 
@@ -43,6 +43,8 @@ def urls(cast, tmp_path, tiny_model):
     runs = run_tiny_chain(study, tiny_model())
     runs["judge"].verdicts.update(selected=True)
     last = [finish(study, stage) for stage in ("characterise", "select_features", "situation", "behaviour")][-1]
+    load_persona_material(study, tmp_path)
+    run_tiny_persona_chain(study, tiny_model())
     round = open_review(study=study, task=JUDGE_RELIABILITY, values={}, by=cast.admin)
     theirs, own = (next_assignment(round=round, reviewer=reviewer) for reviewer in cast.reviewers[1::-1])
     cast_vote(assignment=theirs, ballot=Ballot(round.task.choices({}, False)[0], round.guideline, comment=PEER_COMMENT))
