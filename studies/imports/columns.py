@@ -1,6 +1,6 @@
 """Says which of a file's columns holds each field, and reads the records."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -19,6 +19,19 @@ class Options:
     dry_run: bool = False
 
 
+def assignments(texts: Iterable[str]) -> dict[str, str]:
+    """From `--map` or `--set`, or the same over REST."""
+    pairs = [text.partition("=") for text in texts]
+    if bad := [name for name, equals, _ in pairs if not equals]:
+        raise TriadError(f"“{bad[0][:80]}” has no “=”. Write the field, =, and then the column or the value.")
+    return {name.strip().lower(): value for name, _, value in pairs}
+
+
+def as_text(text: str) -> str:
+    """A file's words, fit to be quoted: neither a database nor a page takes a null or half a surrogate pair."""
+    return text.replace("\0", "?").encode(errors="replace").decode()
+
+
 def fields_of(kind: type[Importer]) -> dict[str, tuple[str, ...]]:
     return {**kind.required, **kind.optional}
 
@@ -32,8 +45,8 @@ class Reading:
         self.kind, self.name, self.options = kind, path.name, options
         self.values = {name: value.strip() for name, value in options.values.items() if value.strip()}
         table, layout = kind.recognise(read_table(path, self._fit, first), path)
-        self.table: Table = replace(table, records=())
-        self.columns = self._match(table.header)
+        self.table: Table = replace(table, header=[*map(as_text, table.header)], rows=table.rows[:first], records=())
+        self.columns = self._match(self.table.header)
         # A file that says who wrote each row has only borrowed the layout.
         borrowed = "source" in self.columns and any(cells[self.columns["source"]] for _, cells in table.rows)
         self.layout = Layout(layout.name) if borrowed else layout
@@ -64,8 +77,14 @@ class Reading:
         return {name: header[self.columns[name]] if name in self.columns else "" for name in fields_of(self.kind)}
 
     @property
-    def unread(self) -> list[str]:
-        return [cell for at, cell in enumerate(self.table.header) if cell and at not in self.columns.values()]
+    def unread(self) -> dict[str, int]:
+        """The other columns, with their places."""
+        return {cell: at for at, cell in enumerate(self.table.header) if cell and at not in self.columns.values()}
+
+    @property
+    def credit(self) -> dict[str, str]:
+        given = {"credit": self.options.credit, "licence": self.options.licence}
+        return {name: (getattr(self.layout, name) if text is None else text).strip() for name, text in given.items()}
 
     @property
     def missing(self) -> list[str]:
@@ -92,3 +111,8 @@ class Reading:
             for name, at in columns:
                 record[name] = cells[at]
             yield line, record
+
+    def shown_records(self) -> list[Record]:
+        """For a preview: only the fields that have a column or a value."""
+        shown = [name for name in fields_of(self.kind) if name in self.columns or name in self.values]
+        return [{name: as_text(record[name][: self.kind.max_cell]) for name in shown} for _, record in self.records()]

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from hashlib import sha256
+from json.encoder import encode_basestring_ascii
 from typing import Any
 
 from django.db import connection, models
@@ -24,6 +26,14 @@ class Row:
     retired: bool = False
 
 
+def _digest(identity: Sequence[Any]) -> str:
+    """Equal to `digest`, in a third of the time where all is text."""
+    try:
+        return sha256(f"[{','.join(map(encode_basestring_ascii, identity))}]".encode()).hexdigest()
+    except TypeError:
+        return digest(identity)
+
+
 class Entries:
     """`reads` names the fields that stored rows come with, and `mends` those of them that a file may correct."""
 
@@ -43,7 +53,7 @@ class Entries:
 
         A field that refers to something takes anything that will have a `pk` when the entry is written.
         """
-        key = digest(identity)
+        key = _digest(identity)
         self.rows += 1
         row = self.seen.get(key)
         if row is None:

@@ -1,7 +1,9 @@
 """The one path that every kind of file takes into a study: read it, check every row, and only then write."""
 
+import contextlib
+import gc
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +11,7 @@ from accounts.membership import ensure_study
 from accounts.models import Study
 from pipeline.errors import TriadError
 from pipeline.progress import Progress, part, silent
-from studies.imports.columns import Options, Reading
+from studies.imports.columns import Options, Reading, as_text
 from studies.imports.importer import Importer, Outcome
 from studies.imports.kinds import KINDS
 from studies.imports.models import Batch
@@ -19,6 +21,17 @@ MAX_PROBLEMS = 10_000
 MAX_CREDIT, MAX_LICENCE = 2000, 200
 
 
+@contextlib.contextmanager
+def _no_cycle_search() -> Iterator[None]:
+    """Python would walk all the rows again and again as they pile up, to find cycles that they don't have."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+@_no_cycle_search()
 def load(*, kind: type[Importer], path: Path, slug: str, progress: Progress = silent, **chosen: Any) -> Outcome:
     """Imports a file, creating the study if it is new. With any problem, nothing at all is written.
 
@@ -26,7 +39,9 @@ def load(*, kind: type[Importer], path: Path, slug: str, progress: Progress = si
     """
     reading = Reading(kind, path, options := Options(**chosen))
     reading.require_rows()
-    credit = _credit(reading)
+    credit = {name: as_text(text) for name, text in reading.credit.items()}
+    if len(credit["credit"]) > MAX_CREDIT or len(credit["licence"]) > MAX_LICENCE:
+        raise TriadError(f"A credit may have {MAX_CREDIT:,} characters, and a licence {MAX_LICENCE}. Shorten it.")
     with path.open("rb") as file:
         about = {"kind": _name_of(kind), "sha256": hashlib.file_digest(file, "sha256").hexdigest()}
     while True:
@@ -42,8 +57,7 @@ def load(*, kind: type[Importer], path: Path, slug: str, progress: Progress = si
             given = {name: text for name, text in credit.items() if getattr(options, name)}
             study.batches.filter(**about).update(**given)
             return outcome
-        name = path.name.encode(errors="replace").decode()
-        batch = Batch(study=study, file_name=name, added=outcome.added, **about, **credit)
+        batch = Batch(study=study, file_name=as_text(path.name), added=outcome.added, **about, **credit)
         if write_batch(batch, changes, after=after, progress=part(progress, 0.5, 1)):
             return outcome
 
@@ -57,27 +71,16 @@ def attempt_load(**arguments: Any) -> Outcome:
 
 
 def _problem(line: int | None, error: object) -> dict[str, Any]:
-    """It may quote a cell that neither a database nor a terminal takes."""
-    return {"line": line, "problem": str(error).replace("\0", "?").encode(errors="replace").decode()}
+    return {"line": line, "problem": as_text(str(error))}
 
 
 def _name_of(kind: type[Importer]) -> str:
     return next(name for name, each in KINDS.items() if each is kind)
 
 
-def _credit(reading: Reading) -> dict[str, str]:
-    credit = {}
-    for name, limit in (("credit", MAX_CREDIT), ("licence", MAX_LICENCE)):
-        given = getattr(reading.options, name)
-        credit[name] = (getattr(reading.layout, name) if given is None else given).strip()
-        if len(credit[name]) > limit:
-            raise TriadError(f"The {name} has {len(credit[name]):,} characters, and the limit is {limit:,}.")
-    return credit
-
-
 def _check(reading: Reading, study: Study, progress: Progress) -> tuple[Outcome, Sequence[Change]]:
     table, problems = reading.table, []
-    outcome = Outcome(unit=table.unit, unread=reading.unread, notes=list(table.notes))
+    outcome = Outcome(unit=table.unit, unread=[*reading.unread], notes=list(table.notes))
     importer = reading.kind(study, outcome, reading.layout, replace=reading.options.replace)
     for number, (line, record) in enumerate(reading.records()):
         if not number % 1000:
@@ -91,5 +94,5 @@ def _check(reading: Reading, study: Study, progress: Progress) -> tuple[Outcome,
                 problems.append(_problem(None, f"The rest was not checked, after {MAX_PROBLEMS:,} bad rows."))
                 break
     if problems:
-        return Outcome(problems=problems, unit=table.unit, unread=reading.unread), []
+        return Outcome(problems=problems, unit=table.unit, unread=[*reading.unread]), []
     return outcome, importer.changes()

@@ -65,7 +65,7 @@ class Upload(models.Model):
 
     @property
     def state(self) -> str:
-        """waiting (for its columns to be confirmed), a run's state, refused, checked or done."""
+        """It is waiting until its columns are confirmed, and checked after a dry run that found nothing wrong."""
         if self.outcome:
             return "refused" if self.outcome["problems"] else "checked" if self.options["dry_run"] else "done"
         return self.run.state if self.run else "waiting"

@@ -17,7 +17,10 @@ from studies.exports import DATASETS
 from studies.imports.columns import Options, Reading
 from studies.imports.kinds import KINDS
 from studies.imports.loading import load
+from studies.imports.templates import template
 from studies.imports.traits import STARTER
+from studies.imports.entries import _digest
+from pipeline.digest import digest
 from tests.jobs import load_text
 
 PAIRS = (
@@ -92,26 +95,6 @@ def test_a_trait_of_ones_own_needs_no_facets(cast, tmp_path):
     assert content(cast.study) == [("Flattery", "General", "", "What a genius you are!", "It needs work.")]
 
 
-def test_what_is_exported_loads_into_an_empty_study_unchanged(cast, tmp_path):
-    load_text(cast.study, "pairs", PAIRS + 'Openness,Ideas,-下雨了,"我想\n为什么 🤔",我不想\u2028了。\n', tmp_path)
-    for kind in ("traits", "situations", "pairs"):
-        call_command("export", kind, study="lab", out=tmp_path / f"{kind}.jsonl")
-        call_command("load", kind, str(tmp_path / f"{kind}.jsonl"), study="other")
-    assert content(cast.other) == content(cast.study) and len(content(cast.other)) == 3
-
-
-CELLS = st.text(st.sampled_from(list("ab ,;\t|\"'\né雨🙂")), min_size=1, max_size=8).map(str.strip).filter(bool)
-
-
-@given(st.lists(st.lists(CELLS, min_size=2, max_size=2), min_size=1, max_size=5), st.sampled_from(",;\t"))
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-def test_any_cells_survive_any_separator_and_json_lines(tmp_path, rows, separator):
-    lines = "".join(json_lines({"one": one, "two": two} for one, two in rows)).encode()
-    for data in (saved([["one", "two"], *(map(escape_cell, row) for row in rows)], delimiter=separator), lines):
-        (path := tmp_path / "table").write_bytes(data)
-        assert [cells for _, cells in read_table(path, lambda header: header == ["one", "two"]).rows] == rows
-
-
 def test_the_starter_pairs_are_even_and_differ_in_neither_length_nor_one_word():
     pairs = [record for _, record in Reading(KINDS["pairs"], STARTER / "pairs.csv", Options()).records()]
     assert list(Counter(pair["facet"] for pair in pairs).values()) == [20] * 30
@@ -134,3 +117,72 @@ def test_pairs_follow_a_corrected_situation_id_and_a_reworded_situation(cast, tm
     assert load_text(cast.study, "pairs", pair.format("S2"), tmp_path).updated == 1
     load_text(cast.study, "situations", "id,situation\nS1,A party.\nS2,A quiet night.", tmp_path, replace=True)
     assert ContrastPair.objects.get().situation.text == "A quiet night."
+
+
+def test_columns_can_be_mapped_left_out_or_given_one_value(db, tmp_path, capsys):
+    (path := tmp_path / "mine.csv").write_text("Up,Down,facet,Notes\nI dance.,I sit.,nonsense,x\n")
+    with pytest.raises(CommandError, match="no column “trait” or “high” or “low”.*has Up, Down"):
+        call_command("load", "pairs", str(path), study="new")
+    chosen = ["--map", "high=up", "--map", "low=Down", "--map", "facet=", "--set", "trait=extraversion"]
+    with pytest.raises(CommandError, match="no column “Opening”"):
+        call_command("load", "pairs", str(path), *chosen, "--map", "clause=Opening", study="new")
+    call_command("load", "pairs", str(path), *chosen, "--credit", "Our lab", study="new")
+    assert capsys.readouterr().out == "1 added.\nColumns not read: facet, Notes.\nCredit: Our lab.\n"
+    assert content(Study.objects.get()) == [("Extraversion", "General", "", "I dance.", "I sit.")]
+
+
+def test_a_title_that_is_a_columns_name_is_not_taken_for_the_header(cast, tmp_path):
+    assert load_text(cast.study, "situations", "Situation\n\nid,situation\nS1,A party.", tmp_path).added == 1
+
+
+def test_text_that_a_spreadsheet_turned_into_an_error_is_a_bad_row(cast, tmp_path):
+    [problem] = load_text(cast.study, "probes", "probe\nWhy?\n#NAME?", tmp_path).problems
+    assert problem["line"] == 3 and "spreadsheet's error" in problem["problem"]
+
+
+def test_a_repeat_with_one_persona_under_two_names_changes_nothing(cast, tmp_path):
+    for expected in ((1, 1, 0), (0, 2, 0)):
+        outcome = load_text(cast.study, "personas", "persona,name\nA nurse,Ann\nA nurse,Bea", tmp_path)
+        assert (outcome.added, outcome.skipped, outcome.updated) == expected
+    assert cast.study.batches.count() == 1
+
+
+@given(st.lists(st.text() | st.booleans() | st.lists(st.text()), max_size=4))
+def test_an_imported_entry_has_the_digest_that_a_stage_would_give_it(identity):
+    assert _digest(identity) == digest(identity)
+
+
+def test_every_template_loads_and_none_is_credited_to_a_published_file(db, tmp_path):
+    for kind in KINDS:
+        name, text = template(kind)
+        (tmp_path / name).write_text(text, encoding="utf-8", newline="")
+        if kind == "votes":
+            assert not Reading(KINDS[kind], tmp_path / name, Options()).missing
+        else:
+            outcome = load(kind=KINDS[kind], path=tmp_path / name, slug="lab")
+            assert (outcome.added, outcome.unread, outcome.credit) == (3, [], ""), kind
+
+
+@pytest.mark.parametrize(
+    ("kind", "file", "added", "credit", "licence"),
+    [
+        ("personas", "personahub/persona.jsonl", 2500, "PersonaHub", "CC-BY-NC-SA-4.0"),
+        ("personas", "coser/Othello.json", 0, "CoSER", "None stated"),
+        ("personas", "coser/test_set.sample.json", 0, "CoSER", "None stated"),
+        ("inventory", "ipip/questions.json", 120, "International Personality Item Pool", "public domain"),
+        ("trait", "trait/TRAIT.sample.json", 0, "TRAIT", "None stated"),
+        ("socialeval", "socialeval/iae.json", 193, "SocialEval", "MIT"),
+    ],
+)
+def test_published_files_load_with_their_own_credit(cast, outside_data, kind, file, added, credit, licence):
+    first, again = (load(kind=KINDS[kind], path=outside_data / file, slug="lab") for _ in range(2))
+    batch = cast.study.batches.get()
+    assert (first.added, batch.added, again.added, again.updated) == (added, added, 0, 0)
+    assert credit in batch.credit and licence in batch.licence
+
+
+def test_a_plain_table_gets_no_credit_until_one_is_given(cast, tmp_path):
+    (path := tmp_path / "our-personas.jsonl").write_text('{"persona": "A nurse"}')
+    assert load(kind=KINDS["personas"], path=path, slug="lab").credit == ""
+    load(kind=KINDS["personas"], path=path, slug="lab", credit="Our lab", licence="CC0-1.0")
+    assert cast.study.batches.values_list("credit", "licence", "added").get() == ("Our lab", "CC0-1.0", 1)

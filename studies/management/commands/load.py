@@ -8,13 +8,9 @@ from rich.progress import Progress
 
 from accounts.commands import TriadCommand
 from pipeline.errors import TriadError
+from studies.imports.columns import assignments
 from studies.imports.kinds import KINDS
 from studies.imports.loading import attempt_load
-
-
-def assignment(text: str) -> tuple[str, str]:
-    field, value = text.split("=", 1)
-    return field.strip().lower(), value
 
 
 class Command(TriadCommand):
@@ -29,7 +25,7 @@ class Command(TriadCommand):
             ("--set", "values", "FIELD=VALUE", "give a field this value in every row"),
         ):
             parser.add_argument(
-                flag, dest=dest, metavar=metavar, help=text, type=assignment, action="append", default=[]
+                flag, dest=dest, metavar=metavar, help=text, action="append", default=[]
             )
         parser.add_argument("--credit", help="who made the data, as a release should say it")
         parser.add_argument("--licence", "--license", help="the terms on which it may be passed on")
@@ -41,7 +37,7 @@ class Command(TriadCommand):
 
     def handle(self, *, kind: str, file: Path, study: str, as_json: bool, **options: Any) -> None:
         chosen = {name: options[name] for name in ("credit", "licence", "replace", "dry_run")}
-        chosen |= {name: dict(options[name]) for name in ("columns", "values")}
+        chosen |= {name: assignments(options[name]) for name in ("columns", "values")}
         console = Console(stderr=True)
         with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
             task = bar.add_task("Importing", total=1)
