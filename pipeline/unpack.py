@@ -58,7 +58,8 @@ def parquet(path: str, max_bytes: int, rows: int) -> Iterator[object]:
 
 def main(format: str, path: str, max_bytes: str, rows: str) -> int:
     if sys.platform == "linux":  # macOS has no such cap
-        resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY, MAX_MEMORY))
+        cap = min({MAX_MEMORY, resource.getrlimit(resource.RLIMIT_AS)[0]} - {resource.RLIM_INFINITY})
+        resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=_as_text).encode
     try:
@@ -66,8 +67,8 @@ def main(format: str, path: str, max_bytes: str, rows: str) -> int:
             sys.stdout.buffer.write(encode(value).encode() + b"\n")
     except MemoryError:
         return TOO_LARGE
-    except Exception:  # each library has errors of its own
-        return DAMAGED
+    except Exception as error:  # each library has errors of its own
+        return TOO_LARGE if "Cell limit exceeded" in str(error) else DAMAGED
     return 0
 
 

@@ -3,7 +3,7 @@
 from typing import Any, Literal, TypedDict
 
 from django.db.models import QuerySet
-from drf_spectacular.utils import extend_schema, extend_schema_field
+from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.parsers import MultiPartParser
@@ -15,7 +15,7 @@ from accounts.api import caller
 from accounts.api.records import StudyRecords, column, detail
 from pipeline.errors import TriadError
 from studies.imports import uploads
-from studies.imports.columns import Options, assignments, fields_of
+from studies.imports.columns import Options, assignments
 from studies.imports.importer import PROBLEMS_SHOWN, Outcome
 from studies.imports.kinds import KINDS
 from studies.imports.loading import MAX_CREDIT, MAX_LICENCE
@@ -97,7 +97,9 @@ class Imports(StudyRecords):
         return self.study.uploads.select_related("run")
 
     @column
-    def state(self, row: Upload) -> Literal["waiting", "queued", "running", "failed", "cancelled", "refused", "checked", "done"]:
+    def state(
+        self, row: Upload
+    ) -> Literal["waiting", "queued", "running", "failed", "cancelled", "refused", "checked", "done"]:
         """`refused` has bad rows, and `checked` is a dry run that found none."""
         return row.state  # type: ignore[return-value]
 

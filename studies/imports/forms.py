@@ -64,5 +64,7 @@ class MappingForm(forms.Form):
             self.initial |= {f"column-{name}": column, f"value-{name}": options.values.get(name)}
             about = {"label": name.replace("_", " ").capitalize(), "hint": HINTS.get(name, "")}
             value = self[f"value-{name}"] if name in SHARED_BY_ROWS else None
-            controls.append(about | {"required": name in self.kind.required, "column": self[f"column-{name}"], "value": value})
+            controls.append(
+                about | {"required": name in self.kind.required, "column": self[f"column-{name}"], "value": value}
+            )
         return controls

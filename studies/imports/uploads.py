@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from datetime import timedelta
 from pathlib import Path
+from typing import TypeAlias
 
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import UploadedFile
@@ -31,9 +32,10 @@ PREVIEW_ROWS = 8
 AT_ONCE_BYTES, AT_ONCE_PACKED_BYTES = 2**20, 100 * 2**10
 """Larger files go to a worker, so that no page waits for them."""
 KEPT_FOR = timedelta(days=1)
+Sent: TypeAlias = "UploadedFile[bytes]"
 
 
-def receive(*, study: Study, kind: str, file: UploadedFile, by: User) -> Upload:
+def receive(*, study: Study, kind: str, file: Sent, by: User) -> Upload:
     name = plain_name(file)
     for stale in Upload.objects.filter(created_at__lt=timezone.now() - KEPT_FOR).exclude(path=""):
         if not (stale.run and stale.run.active):
@@ -42,7 +44,7 @@ def receive(*, study: Study, kind: str, file: UploadedFile, by: User) -> Upload:
     return Upload.objects.create(study=study, kind=kind, file_name=name, path=path, created_by=by)
 
 
-def plain_name(file: UploadedFile) -> str:
+def plain_name(file: Sent) -> str:
     """Django has dropped its folders. It must also fit a file system's 255 bytes."""
     name = (file.name or "").encode(errors="replace")[-200:].decode(errors="ignore")
     check_size(file.size or 0, name)
@@ -55,7 +57,7 @@ def _discard_file(upload: Upload) -> None:
 
 
 @contextlib.contextmanager
-def on_disk(source: Upload | UploadedFile) -> Iterator[Path]:
+def on_disk(source: "Upload | Sent") -> Iterator[Path]:
     """Under the name that it was sent with, which messages quote and which is a CoSER book's title."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, source.file_name if isinstance(source, Upload) else plain_name(source))
@@ -70,7 +72,7 @@ def on_disk(source: Upload | UploadedFile) -> Iterator[Path]:
         yield path
 
 
-def preview(source: Upload | UploadedFile, kind: str, options: Options) -> Reading:
+def preview(source: "Upload | Sent", kind: str, options: Options) -> Reading:
     with on_disk(source) as path:
         return Reading(KINDS[kind], path, options, PREVIEW_ROWS)
 
@@ -82,7 +84,11 @@ def begin(*, upload: Upload, options: Options, by: User) -> None:
     upload.options, this = asdict(options), Upload.objects.filter(pk=upload.pk)
     with transaction.atomic():
         # A double click finds the first click's job under way, or its file gone.
-        if not this.exclude(run__state__in=ACTIVE).exclude(path="").update(options=upload.options, outcome=None, run=None):
+        if (
+            not this.exclude(run__state__in=ACTIVE)
+            .exclude(path="")
+            .update(options=upload.options, outcome=None, run=None)
+        ):
             return
         if is_large:
             this.update(run=start_run(study=upload.study, stage=STAGE, params={"upload": upload.pk}, by=by, fresh=True))

@@ -25,8 +25,7 @@ LISTED_AT = {"traits", "situations", "pairs", "questions"}
 
 @study_view(ADMINS, ["GET", "POST"])
 def import_page(request: StudyRequest) -> HttpResponse:
-    sent = (request.POST, request.FILES) if request.method == "POST" else ()
-    form = FileForm(*sent, initial={"kind": request.GET.get("kind", "pairs")})
+    form = FileForm(request.POST or None, request.FILES or None, initial={"kind": request.GET.get("kind", "pairs")})
     if form.is_valid():
         return redirect(uploads.receive(study=request.study, by=request.user, **form.cleaned_data))
     batches = request.study.batches.exclude(published_at=None).order_by("-pk")

@@ -40,7 +40,9 @@ class ImportFile(Stage[ImportParams]):
     def compute(self, job: Job[ImportParams], attempt: Attempt) -> Output:
         upload = self._upload(job)
         # A worker may have died between the import's end and the shard's.
-        outcome = Outcome(**upload.outcome or {}) if upload.state == "done" else uploads.carry_out(upload, attempt.progress)
+        outcome = (
+            Outcome(**upload.outcome or {}) if upload.state == "done" else uploads.carry_out(upload, attempt.progress)
+        )
         if outcome.problems:
             raise TriadError(outcome.refusal)
         dry = "A dry run of " if upload.options["dry_run"] else ""

@@ -31,7 +31,9 @@ def test_from_an_empty_study_to_imported_pairs(live_server, cast, new_page, tmp_
     page.get_by_label("One trait for every row").fill("extraversion")
     page.get_by_label("High", exact=True).select_option("Outgoing")
     page.get_by_label("Low", exact=True).select_option("Reserved")
-    expect(page.locator("#preview th")).to_have_text(["Row", "trait", "high", "low", "facet", "clause", "Notes (not read)"])
+    expect(page.locator("#preview th")).to_have_text(
+        ["Row", "trait", "high", "low", "facet", "clause", "Notes (not read)"]
+    )
     page.get_by_label("Credit").fill("The pilot team")
     page.get_by_role("button", name="Import", exact=True).click()
 

@@ -106,7 +106,10 @@ def too_long(path):
 
 def zip_bomb(path):
     workbook(path, data=[HEADER, [1, 2]])
-    with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED, compresslevel=1) as book, book.open("xl/more.xml", "w") as part:
+    with (
+        zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED, compresslevel=1) as book,
+        book.open("xl/more.xml", "w") as part,
+    ):
         for _ in range(201):
             part.write(b" " * 2**20)
 

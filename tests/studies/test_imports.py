@@ -6,21 +6,19 @@ from statistics import fmean
 
 import pytest
 from django.core.management import CommandError, call_command
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from accounts.models import Study
-from pipeline.streams import escape_cell, json_lines
-from pipeline.tables import read_table
+from pipeline.digest import digest
 from studies.corpus.models import ContrastPair
 from studies.exports import DATASETS
 from studies.imports.columns import Options, Reading
+from studies.imports.entries import _digest
 from studies.imports.kinds import KINDS
 from studies.imports.loading import load
 from studies.imports.templates import template
 from studies.imports.traits import STARTER
-from studies.imports.entries import _digest
-from pipeline.digest import digest
 from tests.jobs import load_text
 
 PAIRS = (
@@ -121,7 +119,7 @@ def test_pairs_follow_a_corrected_situation_id_and_a_reworded_situation(cast, tm
 
 def test_columns_can_be_mapped_left_out_or_given_one_value(db, tmp_path, capsys):
     (path := tmp_path / "mine.csv").write_text("Up,Down,facet,Notes\nI dance.,I sit.,nonsense,x\n")
-    with pytest.raises(CommandError, match="no column “trait” or “high” or “low”.*has Up, Down"):
+    with pytest.raises(CommandError, match=r"no column “trait” or “high” or “low”.*has Up, Down"):
         call_command("load", "pairs", str(path), study="new")
     chosen = ["--map", "high=up", "--map", "low=Down", "--map", "facet=", "--set", "trait=extraversion"]
     with pytest.raises(CommandError, match="no column “Opening”"):
@@ -159,7 +157,7 @@ def test_every_template_loads_and_none_is_credited_to_a_published_file(db, tmp_p
         if kind == "votes":
             assert not Reading(KINDS[kind], tmp_path / name, Options()).missing
         else:
-            outcome = load(kind=KINDS[kind], path=tmp_path / name, slug="lab")
+            outcome = load(kind=KINDS[kind], path=tmp_path / name, slug="pairs" if kind == "paraphrases" else kind)
             assert (outcome.added, outcome.unread, outcome.credit) == (3, [], ""), kind
 
 
@@ -167,10 +165,10 @@ def test_every_template_loads_and_none_is_credited_to_a_published_file(db, tmp_p
     ("kind", "file", "added", "credit", "licence"),
     [
         ("personas", "personahub/persona.jsonl", 2500, "PersonaHub", "CC-BY-NC-SA-4.0"),
-        ("personas", "coser/Othello.json", 0, "CoSER", "None stated"),
-        ("personas", "coser/test_set.sample.json", 0, "CoSER", "None stated"),
+        ("personas", "coser/Othello.json", 9, "CoSER", "None stated"),
+        ("personas", "coser/test_set.sample.json", 2, "CoSER", "None stated"),
         ("inventory", "ipip/questions.json", 120, "International Personality Item Pool", "public domain"),
-        ("trait", "trait/TRAIT.sample.json", 0, "TRAIT", "None stated"),
+        ("trait", "trait/TRAIT.sample.json", 3, "TRAIT", "None stated"),
         ("socialeval", "socialeval/iae.json", 193, "SocialEval", "MIT"),
     ],
 )

@@ -24,9 +24,7 @@ class Command(TriadCommand):
             ("--map", "columns", "FIELD=COLUMN", "read a field from this column, or with FIELD= from none"),
             ("--set", "values", "FIELD=VALUE", "give a field this value in every row"),
         ):
-            parser.add_argument(
-                flag, dest=dest, metavar=metavar, help=text, action="append", default=[]
-            )
+            parser.add_argument(flag, dest=dest, metavar=metavar, help=text, action="append", default=[])
         parser.add_argument("--credit", help="who made the data, as a release should say it")
         parser.add_argument("--licence", "--license", help="the terms on which it may be passed on")
         parser.add_argument(

@@ -145,7 +145,11 @@ def test_an_audit_is_settled_by_its_imported_panel(study, send, monkeypatch):
     rows += [f"Feature 1,{name},invalid,arbitration,{phase}" for phase in ("blind", "final") for name in "XYZ"]
     assert send("\n".join(["item,rater,label,task,phase", *rows])).added == 9
     audit = rounds.rounds_of(study).get(parent=None)
-    assert list(audit.items.values_list("outcome", "source")) == [("valid", "imported"), ("invalid", "imported"), ("", "")]
+    assert list(audit.items.values_list("outcome", "source")) == [
+        ("valid", "imported"),
+        ("invalid", "imported"),
+        ("", ""),
+    ]
     assert len(all_figures(audit, pseudonym)) > 3
     with pytest.raises(TriadError, match="as judge_reliability"):
         send("item,rater,label,task\nFeature 0,Bo,valid,judge_audit")
