@@ -60,7 +60,12 @@ def read_text(path: Path) -> str:
         raise TriadError(
             f"{path.name} is not a file that can be read. Save it as xlsx, or as CSV in UTF-8, with no password."
         )
-    return str(text).removeprefix("\ufeff")
+    return _unfenced(str(text).removeprefix("\ufeff"))
+
+
+def _unfenced(text: str) -> str:
+    """Without the Markdown fence that a chat model puts round a table. The lines keep their numbers."""
+    return text[opening.end() :].rstrip().removesuffix("```") if (opening := re.match(r"```\w*(?=\s)", text)) else text
 
 
 def unpack(path: Path, format: str, rows: int) -> list[Any]:

@@ -61,7 +61,9 @@ def read_table(path: Path, is_header: IsHeader, first: int | None = None) -> Tab
         table = _from_rows(islice(_separated(text, name, is_header), rows), name, is_header, "Line")
     if len(table.rows) > MAX_ROWS:
         raise TriadError(f"{name} is over the limit of {MAX_ROWS:,} rows. Split it.")
-    return replace(table, rows=[row for row in table.rows if any(row[1])][:first])
+    filled = [row for row in table.rows if any(row[1])]
+    notes = [f"Empty records were left out: {empty:,}."] if (empty := len(table.rows) - len(filled)) else []
+    return replace(table, rows=filled[:first], notes=[*table.notes, *notes])
 
 
 def cell_text(value: object) -> str:

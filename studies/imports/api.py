@@ -13,6 +13,7 @@ from rest_framework.response import Response
 from accounts.access import ADMINS
 from accounts.api import caller
 from accounts.api.records import StudyRecords, column, detail
+from accounts.api.schema import answers
 from pipeline.errors import TriadError
 from studies.imports import uploads
 from studies.imports.columns import Options, assignments
@@ -128,7 +129,7 @@ class Imports(StudyRecords):
             raise TriadError(outcome.refusal + rest)
         return self.show(upload.pk, 202 if upload.run else 200)
 
-    @extend_schema(request=SentFile, responses=Preview)
+    @extend_schema(request=SentFile, responses=answers(Preview))
     @action(["post"], detail=False)
     def preview(self, request: Request, **address: Any) -> Response:
         """See how a file would be read: its columns, the one for each field, and its first rows. Nothing is kept."""

@@ -48,8 +48,7 @@ class Reading:
         self.table: Table = replace(table, header=[*map(as_text, table.header)], rows=table.rows[:first], records=())
         self.columns = self._match(self.table.header)
         # A file that says who wrote each row has only borrowed the layout.
-        borrowed = "source" in self.columns and any(cells[self.columns["source"]] for _, cells in table.rows)
-        self.layout = Layout(layout.name) if borrowed else layout
+        self.layout = Layout(layout.name) if "source" in map(fold, table.header) else layout
 
     def _match(self, header: list[str]) -> dict[str, int]:
         """The user's choices come first, then columns named like a field, then other names. None is proposed twice."""

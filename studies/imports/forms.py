@@ -7,6 +7,7 @@ from studies.imports.columns import Options, Reading, fields_of
 from studies.imports.kinds import KINDS
 from studies.imports.loading import MAX_CREDIT, MAX_LICENCE
 
+TITLES = [(name, kind.title) for name, kind in KINDS.items()]
 SHARED_BY_ROWS = ("trait", "personality", "facet", "category", "type", "group", "construct", "task", "rater", "source")
 """Fields for which the page offers one value for the whole file."""
 HINTS = {
@@ -25,7 +26,7 @@ HINTS = {
 
 
 class FileForm(forms.Form):
-    kind = forms.ChoiceField(label="What it holds", choices=[(name, kind.title) for name, kind in KINDS.items()])
+    kind = forms.ChoiceField(label="What it holds", choices=TITLES)
     file = forms.FileField(help_text="Excel (xlsx), CSV, TSV, JSON, JSON Lines or Parquet, up to 200 MB.")
 
 

@@ -9,7 +9,7 @@ from pipeline.tables import Table, fold, from_records
 from studies.corpus.models import Entry
 from studies.imports import layouts
 from studies.imports.entries import Entries
-from studies.imports.importer import PLAIN, Importer, Layout, Record, json_cell, short, source_of
+from studies.imports.importer import PLAIN, Importer, Layout, Record, json_cell, loosely, short, source_of
 from studies.imports.traits import big_five
 from studies.imports.writing import Change
 from studies.personas.material import LITERARY, BstQuestion, InventoryItem, Persona, Probe, Turn
@@ -124,7 +124,7 @@ class InventoryImporter(EntryImporter):
 
     @classmethod
     def recognise(cls, table: Table, path: Path) -> tuple[Table, Layout]:
-        ipip = table.records and set(table.header) == {"id", "text", "keyed", "domain", "facet"}
+        ipip = table.records and set(table.header) >= {"id", "text", "keyed", "domain", "facet"}
         return table, layouts.IPIP if ipip else PLAIN
 
     def begin(self) -> None:
@@ -132,7 +132,7 @@ class InventoryImporter(EntryImporter):
         self.spellings |= big_five() | {fold(name[0]): name for name in big_five().values()}
 
     def add(self, record: Record) -> None:
-        text, trait, key = record["item"], self.label(record), record["keyed"].lower().removesuffix(".0")
+        text, trait, key = record["item"], self.label(record), loosely(record["keyed"]).removesuffix(".0").rstrip(".")
         if key not in KEYS:
             raise TriadError(f"“keyed” is “{record['keyed'][:40]}”. Write plus or minus.")
         self.entries.add((text, trait, KEYS[key]), text=text, trait=trait, reversed=KEYS[key], source=source_of(record))

@@ -12,7 +12,7 @@ from accounts.access import ADMINS, StudyRequest, study_view
 from pipeline.errors import TriadError
 from studies.imports import uploads
 from studies.imports.columns import Options, as_text
-from studies.imports.forms import FileForm, MappingForm
+from studies.imports.forms import TITLES, FileForm, MappingForm
 from studies.imports.importer import Outcome
 from studies.imports.kinds import KINDS
 from studies.imports.models import Upload
@@ -30,7 +30,7 @@ def import_page(request: StudyRequest) -> HttpResponse:
         return redirect(uploads.receive(study=request.study, by=request.user, **form.cleaned_data))
     batches = request.study.batches.exclude(published_at=None).order_by("-pk")
     page = Paginator(batches, PAGE).get_page(request.GET.get("page"))
-    context = {"kind": "imports", "form": form, "kinds": KINDS.items(), "page": page}
+    context = {"kind": "imports", "form": form, "kinds": TITLES, "page": page}
     return render(request, "imports/start.html", context | {"unfinished": request.study.uploads.exclude(path="")[:10]})
 
 

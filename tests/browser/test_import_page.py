@@ -23,6 +23,9 @@ def test_from_an_empty_study_to_imported_pairs(live_server, cast, new_page, tmp_
     page.context.add_cookies([{"name": "sessionid", "value": session, "url": live_server.url}])
     page.goto(f"{live_server.url}/studies/lab/pairs/")
     page.get_by_role("link", name="Import them from a file").click()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Inventory items").click()
+    assert download.value.path().read_text("utf-8-sig").startswith("item,trait,keyed")
     page.get_by_label("File", exact=True).set_input_files(path)
     page.get_by_role("button", name="Preview it").click()
 

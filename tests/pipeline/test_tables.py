@@ -81,6 +81,11 @@ def test_keys_that_differ_only_in_case_are_one_column_and_lines_are_the_files_ow
     assert (table.header, table.rows) == (HEADER, [(1, ["a", "b"]), (3, ["c", "d"])])
 
 
+def test_a_chat_models_fence_is_no_row_and_an_empty_record_is_counted(tmp_path):
+    assert read(tmp_path / "table", "```csv\none,two\na,b\n```\n").rows == [(3, ["a", "b"])]
+    assert read(tmp_path / "table", '{"one": "a"}\n{"one": null}').notes == ["Empty records were left out: 1."]
+
+
 @pytest.mark.parametrize(
     ("data", "message"),
     [
