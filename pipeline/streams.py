@@ -1,4 +1,4 @@
-"""Writes rows as JSON Lines, CSV or Parquet, a chunk at a time."""
+"""Writes rows as JSON Lines, CSV or Parquet, and arrays as safetensors, a chunk at a time."""
 
 import csv
 import io
@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
 from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
 
 Rows = Iterable[Mapping[str, Any]]
 Kind: TypeAlias = "type | list[Any] | Mapping[str, Any]"
@@ -124,6 +126,20 @@ def parquet(rows: Rows, columns: Columns) -> Iterator[bytes]:
         if group:
             writer.write_table(pa.Table.from_batches(group))
     yield spool.take()
+
+
+def safetensors_file(tensors: Mapping[str, np.ndarray], metadata: Mapping[str, str]) -> Iterator[bytes]:
+    """In float32, a tensor at a time. The library's writer would hold several copies of the whole file."""
+    header: dict[str, object] = {"__metadata__": metadata}
+    end = 0
+    for name, tensor in tensors.items():
+        start, end = end, end + 4 * tensor.size
+        header[name] = {"dtype": "F32", "shape": tensor.shape, "data_offsets": [start, end]}
+    text = _json(header).encode()
+    text += b" " * (-len(text) % 8)
+    yield len(text).to_bytes(8, "little") + text
+    for tensor in tensors.values():
+        yield tensor.astype("<f4", copy=False).tobytes()
 
 
 def _encoded(texts: Iterator[str]) -> Iterator[bytes]:

@@ -38,7 +38,7 @@ def export(*, study: Study, name: str, format: str, names: bool = False) -> Iter
     if format not in formats_of(name):
         raise TriadError(f"“{name}” can't be written as {format}. Choose {' or '.join(formats_of(name))}.")
     if name in VECTORS:
-        return [VECTORS[name].content(study)]
+        return VECTORS[name].content(study)
     dataset = DATASETS[name]
     rows = reviews.with_names(dataset(study)) if names and "reviewer" in dataset.columns else dataset(study)
     return FORMATS[format].write(rows, dataset.columns)

@@ -7,16 +7,17 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
-import safetensors.numpy
 from django.core.files.storage import default_storage
 
 from accounts.models import Study
 from pipeline.errors import TriadError
+from pipeline.streams import safetensors_file
+from studies.corpus.gate import STALE
 from studies.features.evidence import Evidence
 from studies.features.models import SaeFile
 from studies.personas.geometry import vectors_at
 from studies.personas.planning import path_vectors
-from workers.current import ancestry, current_runs
+from workers.current import ancestry, current_runs, why_stale
 from workers.models import Run
 
 SAFETENSORS, MEDIA_TYPE = "safetensors", "application/octet-stream"
@@ -35,8 +36,8 @@ class Vectors:
     tensors: dict[str, np.ndarray]
     about: Mapping[str, Mapping[str, Any]]  # by the tensor's name
 
-    def to_bytes(self) -> bytes:
-        return safetensors.numpy.save(self.tensors, self.setting | {"vectors": json.dumps(self.about)})
+    def content(self) -> Iterator[bytes]:
+        return safetensors_file(self.tensors, self.setting | {"vectors": json.dumps(self.about)})
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,10 @@ class VectorFile:
     read: Callable[[Study], Vectors | None]
     needs: str  # what to do when there are none
 
-    def content(self, study: Study) -> bytes:
+    def content(self, study: Study) -> Iterator[bytes]:
         if (vectors := self.read(study)) is None:
             raise TriadError(f"This study has no such vectors yet. {self.needs}")
-        return vectors.to_bytes()
+        return vectors.content()
 
 
 def _decoder_rows(sae: SaeFile, indices: Sequence[int]) -> Iterator[np.ndarray]:
@@ -96,16 +97,22 @@ def feature_vectors(study: Study) -> Vectors | None:
     return Vectors(setting_of(evidence.runs["candidates"], scale), tensors, about) if tensors else None
 
 
+def _standing(run: Run) -> dict[str, Any]:
+    """No label stands behind these vectors, so their only status is stale."""
+    return {"run": run.pk, "status": STALE if why_stale(run.study, [run]) else None}
+
+
 def persona_vectors(study: Study) -> Vectors | None:
     if not (run := current_runs(study).get("persona vectors")):
         return None
     readings = {
         f"{pooling}:{layer}": (pooling, layer) for pooling in run.summary["chosen"] for layer in run.summary["layers"]
     }
+    about = _standing(run)
     return Vectors(
         setting_of(run, "A row is a persona's mean activation less the plain model's. Rows follow `persona_sample`."),
         {name: vectors_at(run, *each) for name, each in readings.items()},
-        {name: {"pooling": pooling, "layer": layer, "run": run.pk} for name, (pooling, layer) in readings.items()},
+        {name: {"pooling": pooling, "layer": layer, **about} for name, (pooling, layer) in readings.items()},
     )
 
 
@@ -113,13 +120,14 @@ def geodesic_paths(study: Study) -> Vectors | None:
     """Manifold paper, eq. 6, for the geodesics and their baselines."""
     if not (run := current_runs(study).get("paths")):
         return None
-    rows, columns = path_vectors(run), ("start", "end", "method", "layer", "group", "deviation", "run")
+    rows, columns = path_vectors(run), ("start", "end", "method", "layer", "group", "deviation")
     paths = {f"{each.start}:{each.end}:{each.method}": each for each in run.paths.all()}
+    about = _standing(run)
     scale = "Add alpha times a row. Rows run from the persona `start` to `end`, and their norms evenly between theirs."
     return Vectors(
         setting_of(ancestry(run)["persona vectors"], scale),
         {name: rows[each.row] for name, each in paths.items()},
-        {name: {column: each.serializable_value(column) for column in columns} for name, each in paths.items()},
+        {name: {column: each.serializable_value(column) for column in columns} | about for name, each in paths.items()},
     )
 
 

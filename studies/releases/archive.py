@@ -117,7 +117,7 @@ def freeze(file: IO[bytes], study: Study, params: ReleaseParams, progress: Calla
         for name, each in VECTORS.items():
             if name not in params.leave_out and (vectors := each.read(study)):
                 vectors = replace(vectors, setting=public_settings(vectors.setting))
-                archive.add(path := f"vectors/{name}.{SAFETENSORS}", [vectors.to_bytes()])
+                archive.add(path := f"vectors/{name}.{SAFETENSORS}", vectors.content())
                 about = {"path": path, "about": each.about, "tensors": len(vectors.tensors)}
                 manifest["vectors"].append(about | vectors.setting)
         for done, round in enumerate(rounds, len(names)):

@@ -26,6 +26,7 @@ def runs(study: Study) -> list[Json]:
     """Every finished run, since rows may name one that is no longer the current one."""
     current = {each.run.pk: each for each in standings(study) if each.run}
     finished = study.runs.filter(state=State.DONE).exclude(product__in=NOT_RESEARCH).defer("summary")
+    checksums = dict(finished.values_list("pk", "summary__sha256"))  # of the files that a run loaded
     return [
         {
             "id": run.pk,
@@ -34,7 +35,7 @@ def runs(study: Study) -> list[Json]:
             "stale": run.pk in current and bool(current[run.pk].stale),
             "params": public_settings(run.params),
             "inputs": run.inputs,
-            "input_hashes": run.input_hashes,
+            "input_hashes": run.input_hashes | (checksums[run.pk] or {}),
             "environment": public_settings(run.environment),
         }
         for run in finished.order_by("pk")

@@ -3,8 +3,10 @@ import io
 import json
 from datetime import UTC, datetime
 
+import numpy as np
 import pyarrow.parquet as pq
 import pytest
+import safetensors.numpy
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -77,3 +79,12 @@ def test_bytes_leave_before_the_rows_end(format):
     rows = ({"text": f"{number:1000}"} for number in range(100_000))
     next(FORMATS[format].write(rows, {"text": str}))
     assert int(next(rows)["text"]) < 10_000
+
+
+def test_the_library_reads_our_safetensors_whatever_the_arrays_layout():
+    grid = np.arange(12.0).reshape(3, 4)
+    tensors = {"外向性:1": grid.T, "half": grid[::2].astype(np.float16), "row": grid[1].astype(np.float32)}
+    read = safetensors.numpy.load(b"".join(streams.safetensors_file(tensors, {"model": "😀"})))
+    assert {name: each.tolist() for name, each in read.items()} == {
+        name: each.tolist() for name, each in tensors.items()
+    }

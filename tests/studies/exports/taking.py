@@ -1,4 +1,4 @@
-"""A study with something in every dataset, and ways to read what leaves it."""
+"""A study with something in nearly every dataset, and ways to read what leaves it."""
 
 import re
 from pathlib import Path
@@ -9,7 +9,14 @@ from accounts.tokens import issue_token
 from annotation.tasks import FACET_LABELLING
 from studies.reviews import open_review
 from tests.annotation.reviewing import Tab
-from tests.jobs import finish, load_small_corpus, load_test_items, run_tiny_chain
+from tests.jobs import (
+    finish,
+    load_persona_material,
+    load_small_corpus,
+    load_test_items,
+    run_tiny_chain,
+    run_tiny_persona_chain,
+)
 
 DOCS = Path(__file__).parents[3] / "docs"
 COMMENT = "=rater1 and I talked about 这个 😀"
@@ -22,6 +29,8 @@ def fill(cast, folder, model):
     runs["judge"].verdicts.update(selected=True)
     for stage in ("characterise", "select_features", "situation", "behaviour"):
         finish(cast.study, stage)
+    load_persona_material(cast.study, folder)
+    run_tiny_persona_chain(cast.study, model)
     round = open_review(study=cast.study, task=FACET_LABELLING, values={}, by=cast.admin)
     for reviewer in cast.reviewers[:3]:
         tab = Tab(reviewer, round)

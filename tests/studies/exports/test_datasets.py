@@ -65,7 +65,7 @@ def test_every_dataset_has_its_declared_columns_and_the_same_rows_in_each_format
                 assert [unescape_cell(row[at]) for row in cells] == [row[key] or "" for row in lines], name
         if lines:
             filled.add(name)
-    assert filled >= {"pairs", "features", "families", "profiles", "votes", "review_items", "situation", "behaviour"}
+    assert set(DATASETS) - filled == {"paraphrases", "portraits", "llm_calls"}
 
     monkeypatch.chdir(tmp_path)
     call_command("export", "votes", study="lab", out=tmp_path / "votes.parquet")

@@ -4,9 +4,11 @@ import os
 import subprocess
 import sys
 from hashlib import sha256
+from pathlib import Path
 from threading import Thread
 from zipfile import ZipFile
 
+import numpy as np
 import pytest
 from django.core.files.storage import default_storage
 from django.core.management import CommandError, call_command
@@ -20,12 +22,14 @@ from annotation.rounds import set_closed
 from studies.corpus.models import ContrastPair
 from studies.exports import DATASETS
 from studies.imports.models import Batch
+from studies.personas.models import PersonaPath
+from studies.personas.planning import path_vectors
 from studies.releases import archive
 from studies.releases.models import Release
 from studies.releases.public import public_name
 from tests.annotation.reviewing import Tab, start, vote_all
 from tests.jobs import drain, finish, load_text, run_stage
-from tests.studies.exports.taking import body, client_of, example, fill
+from tests.studies.exports.taking import body, client_of, example, fill, run_example
 from workers.current import standings
 from workers.models import Run
 from workers.runs import start_run
@@ -33,11 +37,9 @@ from workers.runs import start_run
 API, PAGES = "/api/v1/studies/lab/releases/", "/studies/lab/releases/"
 AWKWARD = 'A "lab": <script>好😀</script> | [x](y)\n# z\\'
 OPEN_ALL = """
-import json, logging
-from mlcroissant import Dataset
-described, found = Dataset("lab-1.0.0/croissant.json"), {}
-for each in described.metadata.record_sets:
-    name = each.id
+import json
+described, found = mlcroissant.Dataset("lab-1.0.0/croissant.json"), {}
+for name in (each.id for each in described.metadata.record_sets):
     frames = [pd.read_parquet(f"lab-1.0.0/data/{name}.parquet"), pd.read_csv(f"lab-1.0.0/data/{name}.csv")]
     frames += [pd.read_json(f"lab-1.0.0/data/{name}.jsonl", lines=True), load_dataset("lab-1.0.0", name, split="train")]
     found[name] = sorted({len(frame) for frame in [*frames, list(described.records(name))]})
@@ -61,7 +63,7 @@ def credit(study, **fields):
     return Batch.objects.create(study=study, kind="personas", added=3, **fields)
 
 
-def test_a_full_release_is_whole_private_and_opens_in_other_tools(cast, tmp_path, tiny_model):
+def test_a_full_release_is_whole_private_and_opens_in_other_tools(cast, tmp_path, tiny_model, monkeypatch):
     round = fill(cast, tmp_path, tiny_model())
     credit(cast.study, credit="PersonaHub, by Tencent AI Lab", licence="CC BY-NC-SA 4.0")
     ContrastPair.objects.filter(pk=ContrastPair.objects.first().pk).update(source=f"model {tiny_model()}")
@@ -83,9 +85,8 @@ def test_a_full_release_is_whole_private_and_opens_in_other_tools(cast, tmp_path
     }
     for secret in ("rater", "talked about", "gpu7", str(tiny_model()), str(tmp_path), os.environ["TRIAD_HOME"]):
         assert not [path for path, content in files.items() if secret.encode() in content], secret
-    assert {"llm_model": "writer", "dtype": "float32"}.items() <= (
-        manifest["runs"][2]["environment"] | manifest["runs"][3]["environment"]
-    ).items()
+    used = {each["stage"]: each["environment"] for each in manifest["runs"]}
+    assert (used["judge"]["llm_model"], used["probe"]["model"]) == ("writer", Path(tiny_model()).name)
 
     counts, card = {each["name"]: each for each in manifest["datasets"]}, files["README.md"].decode()
     pairs = list(DATASETS["pairs"](cast.study))
@@ -99,6 +100,10 @@ def test_a_full_release_is_whole_private_and_opens_in_other_tools(cast, tmp_path
 
     with release.open() as file, ZipFile(file) as zipped:
         zipped.extractall(tmp_path)
+    monkeypatch.chdir(tmp_path / "lab-1.0.0/vectors")
+    path = PersonaPath.objects.filter(method="geodesic").last()
+    found = run_example("exporting.md", 2, name=f"{path.start}:{path.end}:geodesic", point=1)
+    assert (found["vector"].tolist(), found["layer"]) == (path_vectors(path.run)[path.row, 1].tolist(), path.layer)
     assert len(safe_open(tmp_path / "lab-1.0.0/vectors/vectors.safetensors", "np").keys()) == 4
     for line in files["SHA256SUMS"].decode().splitlines():
         checksum, path = line.split("  ")
@@ -267,3 +272,15 @@ def test_imported_votes_keep_their_source_and_credit_but_not_their_raters_names(
     card = files["README.md"].decode()
     assert "| imported from A pilot |" in card and "| The pilot lab | CC0 |" in card
     assert not any(b"outsider" in content for content in files.values())
+
+
+def test_loaded_arrays_are_named_by_their_checksum_and_not_by_their_folder(cast, tmp_path):
+    np.save(path := tmp_path / "vectors.npy", np.random.default_rng(0).normal(size=(30, 4)))
+    finish(cast.study, "load_vectors", vectors=str(path))
+    files = files_of(finish(cast.study, "release", name="1").release)
+    [run] = json.loads(files["manifest.json"])["runs"]
+    assert (run["params"]["vectors"], run["input_hashes"]) == (
+        path.name,
+        {"vectors": sha256(path.read_bytes()).hexdigest()},
+    )
+    assert b"a model that was not named" in files["README.md"]
