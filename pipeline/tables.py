@@ -19,6 +19,7 @@ from pipeline.table_files import MAX_ROWS, check_cells, packing, parse_json, rea
 
 MAX_COLUMNS = 1000
 HEADER_WITHIN = 50
+SHEET_ROWS = 2**20
 SEPARATORS = ",;\t|"
 
 Row = tuple[int, list[str]]
@@ -47,7 +48,7 @@ def read_table(path: Path, is_header: IsHeader, first: int | None = None) -> Tab
     """
     name, format, rows = path.name, packing(path), HEADER_WITHIN + (first or MAX_ROWS) + 1
     if format == "xlsx":
-        table = _from_sheets(unpack(path, format, 2**20), name, is_header)
+        table = _from_sheets(unpack(path, format, first + 1000 if first else SHEET_ROWS), name, is_header)
     elif format == "Parquet":
         header, *values = unpack(path, format, rows)
         _check_header(header, name)

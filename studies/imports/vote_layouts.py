@@ -7,7 +7,7 @@ from typing import Any
 from pipeline.errors import TriadError
 from pipeline.tables import Table, cell_text, fold, from_records
 
-TRIAD_COLUMNS = {"content_hash", "round", "task", "item", "current", "phase"}
+TRIAD_COLUMNS = {"content_hash", "round", "task", "item", "current", "phase", "outcome"}
 FROM_ANNOTATION = ("rater", "label", "comment", "seconds", "created_at")
 ABOUT_A_VOTE = {
     fold(name) for name in (*FROM_ANNOTATION, "source", "phase", "reason", "seated", "sides_swapped", "gold_label")
@@ -48,14 +48,14 @@ def _annotations(task: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 
 def from_triad(table: Table) -> Table:
-    """The votes that stand: not changed since, and of the item's last round, to which earlier ones carried over."""
+    """The votes that stand: not changed since, and of the last round that decided the item, or else that had it."""
     at = {name: table.header.index(name) for name in (*TRIAD_COLUMNS, "imported_from") if name in table.header}
 
     def item(cells: list[str]) -> tuple[str, ...]:
         return tuple(cells[at[name]] for name in ("task", "content_hash", "imported_from") if name in at)
 
-    def round_of(cells: list[str]) -> tuple[int, str]:
-        return len(cells[at["round"]]), cells[at["round"]]
+    def round_of(cells: list[str]) -> tuple[bool, int, str]:
+        return bool(cells[at["outcome"]]), len(cells[at["round"]]), cells[at["round"]]
 
     last = {item(cells): round_of(cells) for _, cells in sorted(table.rows, key=lambda row: round_of(row[1]))}
     rows = [
@@ -64,7 +64,6 @@ def from_triad(table: Table) -> Table:
         if fold(cells[at["current"]]) != "false" and round_of(cells) == last[item(cells)]
     ]
     gone = len(table.rows) - len(rows)
-    notes = [f"{gone:,} votes were left out: they were changed, or a later round took their place."] if gone else []
-    # Its `item` is a number that means nothing in another study, and a `source` there tells only how a vote came about.
-    header = [f"{name} there" if name in ("item", "source") else name for name in table.header]
+    notes = [f"{gone:,} votes were left out: they were changed, or another round took their place."] if gone else []
+    header = ["item number" if name == "item" else name for name in table.header]  # it means nothing in another study
     return replace(table, header=header, rows=rows, notes=[*table.notes, *notes])

@@ -1,7 +1,7 @@
 """Votes that were cast elsewhere, matched to the items that a round would show."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 from functools import cache
@@ -44,14 +44,17 @@ class Catalogue:
             for name in {content, loosely(draft.title), loosely(keys.get(draft.subject.get("situation", 0), ""))}:
                 self.named[name].append(content)
 
-    def find(self, name: str, group: str) -> str:
-        found = [each for each in self.named.get(loosely(name), []) if not group or self.drafts[each].group == group]
+    def find(self, name: str, given_group: str) -> str:
+        group = fold(given_group)
+        found = [each for each in self.named.get(loosely(name), []) if group in ("", fold(self.drafts[each].group))]
         if len(found) > 1:
             advice = "Name it by its `content_hash`." if group else "Add a column “trait”."
             raise TriadError(f"{len(found)} items are called “{name[:80]}”. {advice}")
         if not found:
             advice = self.why_none or "Name a situation by its id or its exact text, and other items by their title."
-            raise TriadError(f"The study has no item “{name[:80]}”{group and f' for {group}'} to vote on. {advice}")
+            raise TriadError(
+                f"The study has no item “{name[:80]}”{group and f' for {given_group}'} to vote on. {advice}"
+            )
         return found[0]
 
 
@@ -114,7 +117,8 @@ class VoteImporter(Importer):
         "label": ("vote", "rating", "choice", "answer", "code", "facet"),
     }
     optional = {
-        **dict.fromkeys(("task", "trait", "comment", "seconds", "created_at"), ()),
+        "trait": ("method",),
+        **dict.fromkeys(("task", "comment", "seconds", "created_at"), ()),
         "source": ("imported_from",),
         **dict.fromkeys(("phase", "reason", "gold_label", "seated", "sides_swapped"), ()),
     }
@@ -131,6 +135,7 @@ class VoteImporter(Importer):
         self.vocabulary = Vocabulary(self.study)
         self.catalogue = cache(lambda name: Catalogue(self.study, TASKS[name]))
         self.gatherings: dict[tuple[str, str], Gathering] = {}
+        self.left_out = Counter[str]()
         imported = self.study.rounds.exclude(imported_from="").values_list("imported_from", flat=True)
         self.sources = {loosely(source): source for source in imported}
         # By each name of a task: that task, and the one whose round it belongs to.
@@ -156,6 +161,10 @@ class VoteImporter(Importer):
             raise TriadError(f"There is no task “{record['task'][:80]}”. Tasks: {known}.")
         task, of_round = self.tasks[named]
         gathering, trait = self._gathering(of_round, record), self.vocabulary.traits.get(fold(record["trait"]))
+        # A hash can't be mistyped. Its item is a feature of another SAE, say, or has been reworded since.
+        if self.layout == layouts.TRIAD and record["item"] not in gathering.catalogue.drafts:
+            self.left_out[task.name] += 1
+            return
         content = gathering.catalogue.find(record["item"], trait.name if trait else record["trait"][:100])
         draft, rater = gathering.catalogue.drafts[content], short(record, "rater", 80)
         if loosely(rater) not in gathering.raters and len(gathering.raters) >= MAX_RATERS:
@@ -205,10 +214,18 @@ class VoteImporter(Importer):
         raise TriadError(f"“{given[:80]}” is not a label of this item. Its labels: {labels}.")
 
     def changes(self) -> Sequence[Change]:
-        for gathering in self.gatherings.values():
+        gatherings = [each for each in self.gatherings.values() if each.in_file]
+        if not gatherings:
+            raise TriadError("The study has none of these items. Import its traits, situations and pairs first.")
+        self.outcome.skipped += self.left_out.total()
+        self.outcome.notes += [
+            f"{count:,} votes on {name} were left out: the study has no item with just what their reviewers saw."
+            for name, count in self.left_out.items()
+        ]
+        for gathering in gatherings:
             self.outcome.retired += gathering.keep_only_the_file() if self.replace else 0
             gathering.check()
-        return [gathering for gathering in self.gatherings.values() if gathering.changed]
+        return [gathering for gathering in gatherings if gathering.changed]
 
 
 def _yes_no(record: Record, name: str, *, default: bool) -> bool:

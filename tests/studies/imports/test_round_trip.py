@@ -24,6 +24,8 @@ FILES = {
     ],
     "pairs": [{"trait": "Flattery", "clause": text, "high": text, "low": "No."} for text in AWKWARD[:4]]
     + [{"trait": "Openness", "facet": "Ideas", "situation_id": "001", "high": text, "low": "-"} for text in AWKWARD],
+    "paraphrases": [{"original_clause": AWKWARD[0], "clause": AWKWARD[2], "high": AWKWARD[1], "low": AWKWARD[3]}],
+    "portraits": [{"trait": "Flattery", "high": AWKWARD[1], "low": AWKWARD[2]}],
     "questions": [{"trait": "Openness", "question": text, "source": "=me"} for text in AWKWARD],
     "personas": [{"persona": text, "name": "-N", "type": "literary", "group": "=Book"} for text in AWKWARD],
     "probes": [{"probe": text} for text in AWKWARD],
@@ -40,7 +42,7 @@ def content(study, name):
     if name == "votes":
         return sorted([row[key] for key in VOTE] for row in rows if row["current"])
     # A decision is “imported” in the second study, and only a situation's id is its own.
-    differing = ("label_source",) if name == "situations" else ("label_source", "id")
+    differing = ("label_source",) if name == "situations" else ("label_source", "id", "pair")
     return [{key: value for key, value in row.items() if key not in differing} for row in rows]
 
 
@@ -54,7 +56,7 @@ def test_what_is_exported_loads_into_an_empty_study_unchanged(cast, tmp_path, fo
         Tab(reviewer, round).vote("Fantasy").look("undo").vote(label, comment=AWKWARD[1] + AWKWARD[2]).vote("none")
     set_closed(round=round, closed=True, by=cast.admin)
 
-    names = [name for name in (*FILES, *READ_AS, "votes") if name in DATASETS]
+    names = [*FILES, *READ_AS, "votes"]
     for name in names:
         call_command("export", name, study="lab", format=format, out=(path := tmp_path / f"{name}.{format}"))
         for kind in READ_AS.get(name, [name]):

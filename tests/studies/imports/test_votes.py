@@ -8,13 +8,14 @@ from annotation import panels, rounds
 from annotation.models import Vote
 from annotation.outcomes import decisions
 from annotation.reports.report import all_figures, pseudonym
-from annotation.tasks import FACET_LABELLING, JUDGE_AUDIT, TASKS
+from annotation.tasks import FACET_LABELLING, JUDGE_AUDIT, NATURALNESS, TASKS, Draft
 from pipeline.agreement import raters
 from pipeline.agreement.files import read_ratings
 from pipeline.errors import TriadError
+from pipeline.streams import json_lines
 from studies.exports import DATASETS
 from studies.reviews import REVIEWS, Review, RoundParams, open_review
-from tests.annotation.reviewing import client_of, feature, triplet, url, vote_all
+from tests.annotation.reviewing import client_of, feature, start, triplet, url, vote_all
 from tests.jobs import load_text
 
 SITUATIONS = "id,situation,trait,facet\nS1,A party.,Extraversion,Warmth\nS2,A queue.,Extraversion,Warmth\n"
@@ -135,6 +136,22 @@ def test_label_studios_export_gives_annotations_but_no_skips_or_predictions(stud
     assert votes == [("Warmth", "Hard.", 2.5, 31), ("Activity", "Hard.", 2.5, 31)]
 
 
+def test_triads_export_gives_the_deciding_round_and_counts_what_has_no_item_here(study, cast, tmp_path):
+    for reviewers in (cast.reviewers[:3], cast.reviewers[3:4]):
+        round = open_review(study=study, task=FACET_LABELLING, values={"carry_votes": False}, by=cast.admin)
+        vote_all(reviewers, round, "Warmth", "Warmth", "none")
+        rounds.set_closed(round=round, closed=True, by=cast.admin)
+    vote_all(cast.reviewers, start(cast, JUDGE_AUDIT), "valid")
+    text = "".join(json_lines(DATASETS["votes"](study)))
+    with pytest.raises(TriadError, match="has none of these items"):
+        load_text(cast.other, "votes", text, tmp_path)
+    load_text(cast.other, "situations", SITUATIONS, tmp_path)
+    outcome = load_text(cast.other, "votes", text, tmp_path)
+    assert (outcome.added, outcome.skipped) == (3, 1) and "votes on judge_audit were left out" in outcome.notes[-1]
+    assert [each[:2] for each in labels(cast.other)] == [each[:2] for each in labels(study)]
+    assert rounds.rounds_of(cast.other).get().imported_from == "Triad export"
+
+
 def offer(monkeypatch, task, drafts):
     monkeypatch.setitem(REVIEWS, task.name, Review(task, "", RoundParams, lambda study: drafts))
 
@@ -159,3 +176,13 @@ def test_any_review_takes_votes_by_its_own_labels(study, send, monkeypatch):
     offer(monkeypatch, task := TASKS["triplet_validation"], [triplet(0)])
     send("item,rater,label\n" + "".join(f"Triplet 0,{name},B\n" for name in "XYZ"), values={"task": task.title})
     assert [each.label for each in decisions(study, [task]).values()] == ["b"]
+
+
+def test_a_rating_is_read_as_a_number_with_its_sign(study, send, monkeypatch):
+    offer(
+        monkeypatch, NATURALNESS, [Draft({"turns": [method]}, "Point 1", method) for method in ("linear", "geodesic")]
+    )
+    header, task = "item,method,rater,rating\n", {"task": "naturalness"}
+    assert len(send(header + "Point 1,linear,X,-1\nPoint 1,linear,Y,3.5", values=task).problems) == 2
+    send(header + "Point 1,Linear,X,4.0\nPoint 1,linear,Y,4\nPoint 1,linear,Z,Fully", values=task)
+    assert [row["label"] for row in DATASETS["votes"](study)] == ["4", "4", "5"]
