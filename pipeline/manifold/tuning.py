@@ -35,18 +35,15 @@ def metrics(vectors: np.ndarray, behaviour: Behaviour) -> Iterator[tuple[str, Fi
     """The candidates, simplest first. The graphs are built on all the vectors, which hold no behaviour."""
     space = reduce(vectors)
     points = space.points[space.node]
-    restored = points @ space.components + space.mean
-    whitened = {power: points / points.std(0) ** power for power in (0.5, 1)}
-    fixed: dict[str, Distance] = {
-        name: partial(pair_distances, each)
-        for name, each in {
-            EUCLIDEAN: points,
-            "cosine": restored / np.maximum(np.linalg.norm(restored, axis=1, keepdims=True), 1e-300),
-            "half-whitened": whitened[0.5],
-            "Mahalanobis": whitened[1],
-        }.items()
-    }
-    yield from ((name, partial(_ignoring, distance)) for name, distance in fixed.items())
+    restored, damped = points @ space.components + space.mean, points / np.sqrt(_lengths(points))
+    for name, coordinates in {
+        EUCLIDEAN: points,
+        "cosine": restored / _lengths(restored),
+        "damped": damped,
+        "half-whitened": points / np.sqrt(points.std(0)),
+        "Mahalanobis": points / points.std(0),
+    }.items():
+        yield name, partial(_ignoring, partial(pair_distances, coordinates))
     base = Settings(dimension=max(1, round(estimate_dimension(space))))
     for name, changes in (
         ("Isomap", {"isotropic": True}),
@@ -61,11 +58,15 @@ def metrics(vectors: np.ndarray, behaviour: Behaviour) -> Iterator[tuple[str, Fi
     def seen(known: bytes) -> np.ndarray:
         return behaviour.of(np.frombuffer(known, dtype=np.int64)).distances()[behaviour.labels[-1]]
 
-    def learnt(features: np.ndarray, known: np.ndarray) -> Distance:
-        return learn(features, known, seen(known.tobytes()))
+    def learnt(own_weight: float, known: np.ndarray) -> Distance:
+        return partial(pair_distances, learn(damped, known, seen(known.tobytes()), own_weight))
 
-    yield "learnt", partial(learnt, points)
-    yield "learnt, half-whitened", partial(learnt, whitened[0.5])
+    yield "learnt", partial(learnt, 0)
+    yield "learnt and damped", partial(learnt, 0.5)
+
+
+def _lengths(points: np.ndarray) -> np.ndarray:
+    return np.asarray(np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-300))
 
 
 def _ignoring(distance: Distance, known: np.ndarray) -> Distance:
