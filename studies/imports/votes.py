@@ -114,7 +114,7 @@ class VoteImporter(Importer):
     required = {
         "item": ("content_hash", "situation", "text", "title", "situation_id", "item_id", "id"),
         "rater": ("reviewer", "annotator", "coder", "expert", "judge", "rater_id"),
-        "label": ("vote", "rating", "choice", "answer", "code", "facet"),
+        "label": ("vote", "rating", "choice", "answer", "code"),  # not “facet”, which may hold a model's suggestion
     }
     optional = {
         "trait": ("method",),

@@ -91,7 +91,7 @@ def test_an_imported_round_can_be_changed_only_by_an_import(study, send, cast):
 def test_a_file_a_rater_adds_up_to_one_round_and_a_repeat_adds_nothing(study, send):
     for rater, label in (("Ann", "friendliness"), ("Bo", "WARMTH"), ("Cy", "None of these")):
         assert labels(study)[0][0] == "provisional"
-        assert send(f"situation,facet\n a  PARTY. ,{label}", values={"rater": rater}).added == 1
+        assert send(f"situation,vote\n a  PARTY. ,{label}", values={"rater": rater}).added == 1
     assert labels(study)[0] == ("audited", "Warmth", "imported")
     again, stored = send("item,rater,label\nS1,ann,Warmth"), Vote.objects.count()
     assert (again.added, again.skipped, Vote.objects.count()) == (0, 1, stored)
