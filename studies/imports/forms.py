@@ -21,7 +21,9 @@ HINTS = {
     "original_high": "Tells apart pairs that share a clause.",
     "situation_id": "The id of a situation that the study already has.",
     "source": "Who wrote it, or for votes the tool or lab where they were cast.",
-    "task": "facet_labelling, unless you say otherwise.",
+    "task": "The kind of review: facet labelling, unless you say otherwise.",
+    "phase": "blind, or final for a vote after discussion.",
+    **dict.fromkeys(("reason", "gold_label", "seated", "sides_swapped"), "Only Triad's own export has this."),
 }
 
 
