@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, TypedDict
 
 from django import forms
-from django.db.models import Prefetch, QuerySet, prefetch_related_objects
+from django.db.models import Prefetch, Q, QuerySet, prefetch_related_objects
 from django.http import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import OpenApiParameter, extend_schema
@@ -19,7 +19,7 @@ from rest_framework.response import Response
 from accounts.access import ADMINS, READERS
 from accounts.api import api_study, caller
 from accounts.api.reading import Body, id_field, read_body
-from accounts.api.records import StudyRecords, column, detail
+from accounts.api.records import StudyRecords, column, detail, where
 from accounts.api.schema import Json, answers
 from annotation import panels, progress, rounds
 from annotation.exports import refuse_reviewer
@@ -73,17 +73,17 @@ class Rounds(Reviewing):
 
     model, lookup_url_kwarg = Round, "number"
     fields = ["parent", "guideline", "size", "population", "lease_minutes", "carries_votes", "seed"]
-    fields += ["opened_at", "closed_at"]
+    fields += ["imported_from", "opened_at", "closed_at"]
     through = {"task": "task_name"}
     shapes = {"population": dict[str, dict[str, int]]}
-    filters = ["task", "parent"]
+    filters = ["task", "parent", "imported_from"]
     params = {"open": serializers.BooleanField()}
 
     def rows(self) -> QuerySet[Round]:
         return self.visible()
 
     def listed(self) -> QuerySet[Round]:
-        return self.rows().filter(closed_at__isnull=self.query["open"]) if "open" in self.query else self.rows()
+        return where(self.rows(), Q(closed_at=None), self.query.get("open"))
 
     @detail
     def statuses(self, row: Round) -> dict[str, int]:
@@ -257,8 +257,7 @@ class Votes(ByReviewer):
     params = {"current": serializers.BooleanField(help_text="It has not been superseded.")}
 
     def listed(self) -> QuerySet[Vote]:
-        rows = self.rows()
-        return rows.filter(superseded_by__isnull=self.query["current"]) if "current" in self.query else rows
+        return where(self.rows(), Q(superseded_by=None), self.query.get("current"))
 
 
 class Posts(ByReviewer):

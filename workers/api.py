@@ -2,7 +2,7 @@
 
 from typing import Any, TypedDict
 
-from django.db.models import Prefetch, QuerySet, prefetch_related_objects
+from django.db.models import Prefetch, Q, QuerySet, prefetch_related_objects
 from django.http import Http404
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
@@ -13,7 +13,7 @@ from rest_framework.response import Response
 
 from accounts.api import caller
 from accounts.api.reading import query_of, read_body
-from accounts.api.records import StudyRecords, column, detail
+from accounts.api.records import StudyRecords, column, detail, where
 from accounts.api.schema import Json, Variant
 from workers import runs, sweeper
 from workers.current import current_run_ids
@@ -56,9 +56,13 @@ class Runs(StudyRecords):
     through = {"created_by": "created_by__username"}
     shapes = {"params": Json, "inputs": dict[str, int], "input_hashes": dict[str, str], "environment": Json}
     filters = ["stage", "product", "state"]
+    params = {"current": serializers.BooleanField()}
 
     def rows(self) -> QuerySet[Run]:
         return self.study.runs.defer("summary")
+
+    def listed(self) -> QuerySet[Run]:
+        return where(self.rows(), Q(pk__in=current_run_ids(self.study).values()), self.query.get("current"))
 
     def prepare(self, rows: Any) -> None:
         prefetch_related_objects(rows, Prefetch("shards", Shard.objects.defer("spec", "summary")))

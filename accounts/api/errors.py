@@ -15,7 +15,7 @@ MEANINGS = {
     400: "The request can't be read, or can't be done as things stand.",
     401: "Send a token, in the header “Authorization: Bearer TOKEN”. Make one on your account page.",
     403: "Your role in the study does not allow this.",
-    404: "There is nothing at this address. The routes are listed at /api/v1/docs/.",
+    404: "There is no such route or record. The routes are listed at /api/v1/docs/.",
     405: "This address does not take that method.",
     413: "The request's body is too large.",
     415: "This route does not read that Content-Type. Most read application/json.",

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, TypeVar
 from urllib.parse import urlencode
 
 from django.db import models
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.http import Http404
 from django.urls import URLPattern, URLResolver
 from drf_spectacular.utils import extend_schema_field, extend_schema_serializer
@@ -38,6 +38,11 @@ def detail(method: Method) -> Method:
     """A `column` that is large or makes queries, and so is given only when one record is read."""
     method.in_lists = False  # type: ignore[attr-defined]
     return method
+
+
+def where(rows: QuerySet[Any], condition: Q, holds: bool | None) -> QuerySet[Any]:
+    """For a parameter that is true, false or left out."""
+    return rows if holds is None else rows.filter(condition if holds else ~condition)
 
 
 def _field(model: type[models.Model], path: str, shape: Any = None, **options: Any) -> Any:

@@ -88,7 +88,9 @@ class Schema(AutoSchema):
         return [query] if query and query().fields else []
 
     def get_request_serializer(self) -> Any:
-        return self._variant.body if self._variant else super().get_request_serializer()
+        if self._variant:  # in place, since a component goes by its class's name, which two stages may share
+            return {"application/json": self._variant.body.model_json_schema()}
+        return super().get_request_serializer()
 
     def get_operation(self, *args: Any, **kwargs: Any) -> Json | None:
         if operation := super().get_operation(*args, **kwargs):
@@ -106,11 +108,13 @@ def _spell_null(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     found = {name: _spell_null(each) for name, each in value.items() if name != "nullable"}
+    if "enum" in found and "null" in found.get("type", ()) and None not in found["enum"]:
+        found["enum"].append(None)
     return {"anyOf": [found, {"type": "null"}]} if value.get("nullable") else found
 
 
 def spell_null(result: Json, **context: Any) -> Any:
-    """Inside a TypedDict, drf-spectacular writes OpenAPI 3.0's `nullable`, which 3.1 does not have."""
+    """drf-spectacular writes OpenAPI 3.0's `nullable` in a TypedDict, and leaves null out of a Literal's values."""
     return _spell_null(result)
 
 

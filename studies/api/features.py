@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, ClassVar, Literal, TypedDict, cast
+from typing import Any, Literal, TypedDict, cast
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from rest_framework import serializers
 
-from accounts.api.reading import Fields, id_field
-from accounts.api.records import column
+from accounts.api.records import column, where
 from accounts.api.schema import Json
-from studies.api.kinds import Results
+from studies.api.kinds import Results, WithStatus
 from studies.features import audit
 from studies.features.evidence import CHAIN, Evidence, Feature
 from studies.features.models import Candidate, FamilyVerdict, ResponseFamily, SaeFile
@@ -32,10 +31,8 @@ class Saes(Results):
     filters = ["layer"]
 
 
-class AboutFeatures(Results):
-    params: ClassVar[Fields] = {
-        "run": id_field("A finished retrieval, probing or judging, in place of the current ones.")
-    }
+class AboutFeatures(WithStatus):
+    # Here `run` may be a retrieval, or a probing or judging that followed it.
     filters = ["trait", "layer", "index", "feature"]
 
     @cached_property
@@ -43,11 +40,18 @@ class AboutFeatures(Results):
         return Evidence(self.study, self.run)
 
     def pinned(self) -> dict[str, Any]:
-        return {"run": [self.evidence.runs[product].pk for product in CHAIN if product in self.evidence.runs][-1]}
+        line = [self.evidence.runs[product].pk for product in CHAIN if product in self.evidence.runs]
+        return {"run": line[-1]} | super().pinned()
+
+    def standing(self) -> tuple[str, set[int]]:
+        return self.evidence.stale, self.evidence.audited_traits
 
     def prepare(self, rows: Sequence[Any]) -> None:
-        if rows and rows[0].run not in self.evidence.runs.values():  # one record, from an earlier run
+        if not rows:
+            return
+        if rows[0].run not in self.evidence.runs.values():  # one record, from an earlier run
             self.evidence = Evidence(self.study, rows[0].run)
+        self.evidence.stale, self.evidence.audited_traits = self.once(self.standing)
         wanted = self.evidence.candidates.filter(pk__in={row.shown_feature for row in rows})
         self.found = {each.candidate.pk: each for each in self.evidence.features(wanted)}
 
@@ -90,9 +94,7 @@ class Features(AboutFeatures):
         if "label" in self.query:
             features = self.evidence.features(rows.filter(pk__in=probed))
             rows = rows.filter(pk__in=[each.candidate.pk for each in features if each.label == self.query["label"]])
-        if "probed" in self.query:
-            rows = (rows.filter if self.query["probed"] else rows.exclude)(pk__in=probed)
-        return rows
+        return where(rows, Q(pk__in=probed), self.query.get("probed"))
 
     @column
     def families(self, row: Candidate) -> int:
@@ -166,10 +168,6 @@ class Profiles(AboutFeatures):
     fields = ["run", "peak", "examples", "tokens", "paraphrases", "high", "low", "q", "holds"]
     through = OF_FEATURE
     filters = [*AboutFeatures.filters, "holds"]
-    params = Results.params
-    pinned = Results.pinned
 
-    def prepare(self, rows: Sequence[Profile]) -> None:
-        if rows:
-            self.evidence = evidence_of(rows[0].run)
-            super().prepare(rows)
+    def standing(self) -> tuple[str, set[int]]:
+        return evidence_of(self.evidence.runs["profiles"]).stale, self.evidence.audited_traits

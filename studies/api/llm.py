@@ -2,7 +2,7 @@
 
 from typing import Any, TypedDict
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from drf_spectacular.utils import extend_schema
 from pydantic import Field
 from rest_framework import serializers
@@ -14,7 +14,7 @@ from rest_framework.response import Response
 from accounts.access import READERS
 from accounts.api import api_study, caller
 from accounts.api.reading import Body, id_field, query_of, read_body
-from accounts.api.records import StudyRecords
+from accounts.api.records import StudyRecords, where
 from accounts.api.schema import answers
 from accounts.models import Study
 from annotation.api import Revealing
@@ -107,8 +107,7 @@ class Calls(Revealing):
         return Call.objects.filter(run__study=self.study)
 
     def listed(self) -> QuerySet[Call]:
-        rows = self.rows()
-        return (rows.filter if self.query["parsed"] else rows.exclude)(problem="") if "parsed" in self.query else rows
+        return where(self.rows(), Q(problem=""), self.query.get("parsed"))
 
     def get_query_class(self) -> type[serializers.Serializer[Any]]:
         return query_of({"run": id_field()}) if self.action == "usage" else super().get_query_class()

@@ -1,7 +1,14 @@
 """Personas, what they are asked, and what the persona stages make of them."""
 
-from studies.api.kinds import ENTRY, Entries
-from studies.personas import material
+from collections.abc import Sequence
+from typing import Any, cast
+
+from accounts.api.records import column
+from studies.api.features import Status
+from studies.api.kinds import ENTRY, Entries, Results, WithStatus
+from studies.corpus.gate import STALE
+from studies.personas import material, models
+from studies.personas.views import about
 
 SECTION = "Personas"
 
@@ -45,3 +52,87 @@ class Turns(Entries):
     model, section = material.Turn, SECTION
     fields = ["position", "text", *ENTRY]
     filters = ["source"]
+
+
+class PersonaTypes(Results):
+    """An LLM's labels for personas that came with no type."""
+
+    model, section, product = models.PersonaType, SECTION, "persona types"
+    fields = ["run", "persona", "type"]
+    filters = ["persona", "type"]
+
+
+class OfSample(WithStatus):
+    section = SECTION
+
+    def prepare(self, rows: Sequence[Any]) -> None:
+        def work_out() -> tuple[int, Any]:
+            run = about(self.as_for_a_page, rows[0].run)
+            gate = run["validation"].status if "validation" in run else None
+            return run["vectors"].pk, STALE if run["stale"] else gate
+
+        if rows:
+            self.vectors, self.standing = self.once(work_out)
+
+    @column
+    def sample(self, row: Any) -> int:
+        """The run whose members' numbers stand for personas here."""
+        return self.vectors
+
+    @column
+    def status(self, row: Any) -> Status | None:
+        """Null if it is not stale and rests on no triplets."""
+        return cast(Status | None, self.standing)
+
+
+class SampleMembers(OfSample):
+    """The personas in a sample, with their replies to the probes. Other records name one by its `number`."""
+
+    model, product = models.Member, "persona vectors"
+    filters = ["number", "persona", "type", "validation"]
+    fields = ["run", *filters, "replies"]
+    through = {"name": "persona__name", "text": "persona__text"}
+    shapes = {"replies": list[str]}
+
+
+class BstAnswers(OfSample):
+    """Each persona's answers in the behavioural similarity test. The questions are in the run's summary."""
+
+    model, product, other_products = models.BstAnswers, "BST answers", ("BST pilot",)
+    fields = ["run", "number", "choices", "replies"]
+    shapes = {"choices": list[int], "replies": list[str]}
+    filters = ["number"]
+
+
+class Triplets(OfSample):
+    """Triplets of personas. By behaviour, the positive is nearer to the anchor than the negative."""
+
+    model, product = models.Triplet, "triplets"
+    filters = ["labels", "anchor", "positive", "negative"]
+    fields = ["run", *filters, "near", "far"]
+
+
+class Paths(OfSample):
+    """Each method's way from one persona to another."""
+
+    model, product, other_products = models.PersonaPath, "paths", ("walk",)
+    filters = ["start", "end", "group", "method"]
+    fields = ["run", "row", *filters, "layer", "deviation", "adherence"]
+
+
+class Dialogues(OfSample):
+    """What the steered model said at each point of a path. What it was asked is in the run's summary."""
+
+    model, product, other_products = models.Dialogue, "dialogues", ("walk",)
+    fields = ["run", "path", "point", "share", "replies", "traits", "consistency", "repetition"]
+    through = {name: f"path__{name}" for name in Paths.filters}
+    shapes = {"replies": list[str], "traits": dict[str, float]}
+    filters = [*Paths.filters, "path", "point"]
+
+
+class Expressions(OfSample):
+    """An LLM's scores, from 0 to 100, of how well each dialogue shows its blend of personas."""
+
+    model, product = models.Expression, "expression scores"
+    fields = ["run", "dialogue", "score"]
+    filters = ["dialogue"]

@@ -35,6 +35,13 @@ routes = [
             "bst-questions": personas.BstQuestions,
             "inventory-items": personas.InventoryItems,
             "turns": personas.Turns,
+            "persona-types": personas.PersonaTypes,
+            "manifold/members": personas.SampleMembers,
+            "manifold/bst-answers": personas.BstAnswers,
+            "manifold/triplets": personas.Triplets,
+            "manifold/paths": personas.Paths,
+            "manifold/dialogues": personas.Dialogues,
+            "manifold/expressions": personas.Expressions,
         }
     ),
 ]

@@ -4,6 +4,10 @@ import re
 from functools import cache
 from types import SimpleNamespace
 
+from django.apps import apps
+from django.core import serializers
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import transaction
 from django.test import Client
 
 from accounts.membership import ensure_study, invite
@@ -18,9 +22,18 @@ from studies.llm.prompts import save_prompt
 from studies.llm.roles import FILTER, JUDGE
 from studies.reviews import open_review
 from tests.fake_llm import fake_llm
-from tests.jobs import finish, load_small_corpus, load_test_items, load_text, run_tiny_chain
+from tests.jobs import (
+    TINY_PERSONA_CHAIN,
+    finish,
+    load_persona_material,
+    load_small_corpus,
+    load_test_items,
+    run_tiny_chain,
+)
 
 LAB = "/api/v1/studies/lab/"
+APPS = ("accounts", "workers", "annotation", "studies")
+_copy = []
 
 
 class Api(Client):
@@ -30,12 +43,12 @@ class Api(Client):
         self.secret = issue_token(user=user, name="test")
         super().__init__(headers={"Authorization": f"Bearer {self.secret}"}, **options)
 
-    def read(self, path, **query):
+    def read(self, path, /, **query):
         response = self.get(path if path.startswith(("/", "http")) else LAB + path, query or None)
         assert response.status_code == 200, (path, response.text)
         return response.json()
 
-    def rows(self, path, **query):
+    def rows(self, path, /, **query):
         page = self.read(path, **query)
         return page["results"] + (self.rows(page["next"]) if page["next"] else [])
 
@@ -61,16 +74,24 @@ def fill(folder, model):
     admin, reviewers = member(study, "lead", Role.ADMIN), [member(study, f"rater{n}", Role.REVIEWER) for n in range(4)]
     load_small_corpus(study, folder)
     load_test_items(study, folder)
-    for kind in ("portraits", "personas", "probes", "bst_questions", "inventory", "turns"):
-        lines = (STARTER / f"{kind}.csv").read_text(encoding="utf-8").splitlines()[:13]
-        assert not load_text(study, kind, "\n".join(lines), folder).problems
+    load_persona_material(study, folder)
+    for kind, text in (("portraits", (STARTER / "portraits.csv").read_bytes()), ("personas", b"persona\nOne.\nTwo.")):
+        sent = Api(admin).post(LAB + "imports/", {"kind": kind, "file": SimpleUploadedFile(f"{kind}.csv", text)})
+        assert sent.status_code == 200, sent.text
     for role in (FILTER, JUDGE):
         save_prompt(study=study, role=role, text=role.prompt + " Be brief.", by=admin)
         invite(study=study, role=Role.ANALYST, by=admin)
     runs = {"sample_pairs": finish(study, "sample_pairs", per_trait=18)}
     with fake_llm() as llm:
         llm.answer = lambda prompt: {"clause": f"Case {len(llm.requests)}:", "high": "off I run.", "low": "here I sit."}
-        runs["paraphrase"] = finish(study, "paraphrase", model="scripted", endpoint=llm.url, concurrency=1)
+        asking = {"model": "scripted", "endpoint": llm.url, "concurrency": 1}
+        runs["paraphrase"] = finish(study, "paraphrase", **asking)
+        llm.answer = lambda prompt: {"type": "values", "reason": "It fits.", "score": 50}
+        finish(study, "label_personas", **asking)
+        for stage, params in TINY_PERSONA_CHAIN.items():
+            if stage not in ("compare_distances", "tune_distance"):  # they are slow, and make no rows
+                finish(study, stage, **params, **({"model": model} if stage == "extract_personas" else {}))
+        finish(study, "judge_expression", points=1, **asking)
     runs |= run_tiny_chain(study, model)
     runs["judge"].verdicts.update(selected=True)
     runs |= {stage: finish(study, stage) for stage in ("characterise", "select_features", "situation", "behaviour")}
@@ -82,7 +103,19 @@ def fill(folder, model):
     vote(facets, reviewers[0], 0)
     people = {"admin": admin, "analyst": member(study, "analyst", Role.ANALYST), "reviewers": reviewers}
     outsider = member(other, "outsider", Role.ADMIN)
+    models = [each for app in APPS for each in apps.get_app_config(app).get_models()]
+    _copy[:] = serializers.serialize("python", (row for each in models for row in each._base_manager.order_by("pk")))
     return SimpleNamespace(study=study, runs=runs, panels=panels, facets=facets, outsider=outsider, **people)
+
+
+@transaction.atomic
+def fill_again(folder, model):
+    """From a copy of the rows, if an earlier test has run the stages."""
+    if not _copy:
+        fill(folder, model)
+        return
+    for row in serializers.deserialize("python", _copy):
+        row.save(force_insert=True)
 
 
 @cache

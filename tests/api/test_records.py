@@ -104,7 +104,9 @@ def test_analysts_see_no_reviewers_name_and_others_see_nothing(lab):
         for each in (url, one):
             assert (reviewer.get(each).status_code, outsider.get(each).status_code) == (403, 404), each
             response = analyst.get(each)
-            assert response.status_code == (403 if url.endswith(("/people/", "/invitations/", "/history/")) else 200)
+            assert response.status_code == (
+                403 if url.endswith(("/people/", "/invitations/", "/history/", "/imports/", "/batches/")) else 200
+            )
             assert "rater0" not in response.text, each
         assert outsider.get(one.replace("/lab/", "/other/")).status_code == 404, one
         elsewhere = outsider.get(url.replace("/lab/", "/other/"))
@@ -123,8 +125,10 @@ def test_lists_say_what_the_exports_say(lab):
         "features": ("trait", "sae", "layer", "index", "status", "label", "label_source", "families"),
         "families": ("feature", "status", "alphas"),
         "profiles": ("feature", "status", "peak"),
+        "manifold/triplets": ("status", "sample", "labels", "anchor", "positive", "negative"),
+        "manifold/dialogues": ("status", "sample", "start", "end", "method", "point", "replies"),
     }.items():
-        listed, exported = lab.api.rows(f"{name}/"), list(DATASETS[name](lab.study))
+        listed, exported = lab.api.rows(f"{name}/"), list(DATASETS[name.removeprefix("manifold/")](lab.study))
         assert sorted(str([row[key] for key in same]) for row in listed) == sorted(
             str([row[key] for key in same]) for row in exported
         ), name
@@ -159,6 +163,12 @@ def test_paging_keeps_to_one_run_when_another_becomes_current(lab):
         assert lab.api.read(f"{name}/{before[name][0]['id']}/")["status"] == "stale"
     assert lab.api.send(f"runs/{lab.runs['retrieve'].pk}/choose/")["current"]
     assert lab.api.rows("features/") == before["features"]
+
+
+def test_later_pages_do_not_hash_the_corpus_again(lab):
+    for name in ("features/", "families/", "profiles/", "situation-responses/", "manifold/triplets/"):
+        following = lab.api.read(name, page_size=1)["next"]
+        assert queries(lab.api, following) < queries(lab.api, name) / 2, name
 
 
 def test_an_unfinished_runs_rows_are_not_shown(lab):

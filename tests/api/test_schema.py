@@ -31,5 +31,4 @@ def test_each_stage_and_review_has_a_route_with_its_own_typed_parameters():
     declared |= {f"reviews/{name}/rounds/": review.params for name, review in REVIEWS.items()}
     for path, params in declared.items():
         content = schema()["paths"]["/api/v1/studies/{slug}/" + path]["post"]["requestBody"]["content"]
-        body = schema()["components"]["schemas"][content["application/json"]["schema"]["$ref"].split("/")[-1]]
-        assert body["properties"] == params.model_json_schema()["properties"], path
+        assert content["application/json"]["schema"] == params.model_json_schema(), path
