@@ -7,6 +7,7 @@ from accounts.api.errors import MEANINGS, error_body
 
 Handler = Callable[[HttpRequest], HttpResponse]
 POLICY = "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+UNREAD = "The request can't be read. Its host must be in TRIAD_ALLOWED_HOSTS, and it may have 1,000 parameters."
 
 
 def content_security_policy(get_response: Handler) -> Handler:
@@ -32,7 +33,7 @@ def api_responses(get_response: Handler) -> Handler:
             response.status_code = 308
         elif status >= 400 and not response.get("Content-Type", "").startswith("application/json"):
             kept = {name: response[name] for name in ("Allow", "Retry-After") if name in response}
-            body = error_body(MEANINGS.get(status, response.reason_phrase))
+            body = error_body(UNREAD if status == 400 else MEANINGS.get(status, response.reason_phrase))
             response = JsonResponse(body, status=status, headers=kept)
         add_never_cache_headers(response)
         return response

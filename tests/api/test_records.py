@@ -1,5 +1,7 @@
 """Reads a filled study. A list that is added is covered without a change here, once `fill` gives it rows."""
 
+import secrets
+
 import pytest
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
@@ -86,13 +88,15 @@ def test_pages_hold_each_record_once_and_match_the_schema_and_the_single_read(la
 def test_each_filter_keeps_just_the_records_with_that_value(lab):
     tried = 0
     for path, url in lab.lists.items():
-        whole = lab.api.rows(url, page_size=1000)
-        for name in (each["name"] for each in schema()["paths"][path]["get"]["parameters"] if each["in"] == "query"):
+        names = [each["name"] for each in schema()["paths"][path]["get"]["parameters"] if each["in"] == "query"]
+        quickly = {"page_size": 1000} | ({"walk": secrets.token_hex()} if "walk" in names else {})
+        whole = lab.api.rows(url, **quickly)
+        for name in names:
             value = whole[-1].get(name)
             # `run` chooses among runs, and the items' filters are the page's, which have tests of their own.
             if isinstance(value, str | int | float) and name != "run" and not path.endswith("}/items/"):
                 wanted = [row for row in whole if row[name] == value]
-                assert lab.api.rows(url, page_size=1000, **{name: value}) == wanted, (url, name)
+                assert lab.api.rows(url, **quickly, **{name: value}) == wanted, (url, name)
                 tried += 1
     assert tried > 80
 

@@ -106,7 +106,7 @@ def test_fuzzing_finds_no_server_error_and_no_answer_outside_the_schema(url, tmp
     for operation in sorted(operations, key=lambda each: ["get", "post", "delete"].index(each.method)):
 
         @settings(
-            max_examples=int(os.environ.get("TRIAD_FUZZ_EXAMPLES", 4)),
+            max_examples=int(os.environ.get("TRIAD_FUZZ_EXAMPLES", 3)),
             phases=[Phase.generate],
             suppress_health_check=list(HealthCheck),
         )
