@@ -1,5 +1,6 @@
 """Stages and their runs over REST."""
 
+from collections import ChainMap
 from typing import Any, TypedDict
 
 from django.db.models import Prefetch, Q, QuerySet, prefetch_related_objects
@@ -23,6 +24,10 @@ from workers.stages import PRESETS, all_stages, preset_params
 SECTION = "Stages and runs"
 
 
+def _presets(stage: str) -> dict[str, Json]:
+    return {title: preset[stage] for title, preset in PRESETS.items() if stage in preset}
+
+
 class DeclaredStage(TypedDict):
     name: str
     title: str
@@ -41,7 +46,7 @@ def stages(request: Request) -> Response:
         [
             {name: getattr(stage, name) for name in ("name", "title", "description", "needs", "makes")}
             | {"params": stage.params.model_json_schema()}
-            | {"presets": {title: preset[stage.name] for title, preset in PRESETS.items() if stage.name in preset}}
+            | {"presets": _presets(stage.name)}
             for stage in all_stages()
         ]
     )
@@ -137,7 +142,10 @@ class Rerunning(Runs):
 class Starting(Runs):
     @staticmethod
     def variants() -> dict[str, Variant]:
-        return {stage.name: Variant(stage.title, stage.description, stage.params) for stage in all_stages()}
+        return {
+            stage.name: Variant(stage.title, stage.description, stage.params, ChainMap(*_presets(stage.name).values()))
+            for stage in all_stages()
+        }
 
     def get_query_class(self) -> type[serializers.Serializer[Any]]:
         preset = serializers.ChoiceField(list(PRESETS), help_text="Gives the parameters that the body leaves out.")

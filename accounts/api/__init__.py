@@ -27,7 +27,7 @@ class BearerAuthentication(TokenAuthentication):
 class TokenThrottle(SimpleRateThrottle):
     """Keeps a runaway script from slowing the reviewers down."""
 
-    rate = "3000/minute"
+    rate = "12000/minute"
 
     def get_cache_key(self, request: Request, view: Any) -> str:
         return f"requests-{request.auth}"

@@ -1,7 +1,7 @@
 """How routes are described in the OpenAPI schema."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,6 +40,12 @@ class Variant:
     title: str
     description: str
     body: type[BaseModel]
+    in_presets: Collection[str] = ()  # parameters that the body may lack even if they have no default
+
+    @property
+    def schema(self) -> Json:
+        found = self.body.model_json_schema()
+        return found | {"required": [name for name in found.get("required", []) if name not in self.in_presets]}
 
 
 def _variants(view: Any) -> Mapping[str, Variant]:
@@ -89,7 +95,7 @@ class Schema(AutoSchema):
 
     def get_request_serializer(self) -> Any:
         if self._variant:  # in place, since a component goes by its class's name, which two stages may share
-            return {"application/json": self._variant.body.model_json_schema()}
+            return {"application/json": self._variant.schema}
         return super().get_request_serializer()
 
     def get_operation(self, *args: Any, **kwargs: Any) -> Json | None:

@@ -31,4 +31,12 @@ def test_each_stage_and_review_has_a_route_with_its_own_typed_parameters():
     declared |= {f"reviews/{name}/rounds/": review.params for name, review in REVIEWS.items()}
     for path, params in declared.items():
         content = schema()["paths"]["/api/v1/studies/{slug}/" + path]["post"]["requestBody"]["content"]
-        assert content["application/json"]["schema"] == params.model_json_schema(), path
+        assert content["application/json"]["schema"]["properties"] == params.model_json_schema()["properties"], path
+
+
+def test_a_parameter_is_required_unless_a_preset_can_give_it():
+    def required(stage):
+        body = schema()["paths"][f"/api/v1/studies/{{slug}}/stages/{stage}/runs/"]["post"]["requestBody"]
+        return body["content"]["application/json"]["schema"]["required"]
+
+    assert "model" in required("paraphrase") and "source" not in required("load_sae")
