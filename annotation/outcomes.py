@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from statistics import median_low
 
 from accounts.models import Study
 from annotation.models import LIVE, Assignment, Item, Source, Status
@@ -37,6 +38,8 @@ def _decide(task: Task, item: Item, seats: list[Assignment], panel: Item | None)
         return Status.OPEN, "", ""
     if task.escalates_to and (blind[0] == UNSURE or blind[0] != item.system_label):
         return Status.ESCALATED, "", ""
+    if task.level == "ordinal":
+        return Status.DECIDED, median_low(blind), voters  # its labels are single digits, so they sort as numbers
     agreed = len(set(blind)) == 1 and blind[0] != UNSURE and not any(seat.revealed_at for seat in seats)
     if task.discussion == Discussion.NEVER or (task.discussion == Discussion.ON_DISAGREEMENT and agreed):
         outcome, source = majority(blind) or task.without_majority, voters

@@ -62,7 +62,7 @@ def _status(standing: Standing, evidence: Evidence) -> str:
 
 def _sections(study: Study, latest: dict[str, Run], has_pairs: bool) -> list[dict[str, Any]]:
     """A stage that has not run is only listed, not drawn, where imports or another stage can do its job."""
-    evidence, found = Evidence(study), standings(study)
+    evidence, found = Evidence(study), [each for each in standings(study) if each.stage.section]
     evidence.stale = ""  # it is asked only about stages that `found` shows not to be
     drawn: dict[str, Standing] = {}
     for each in found:

@@ -2,6 +2,7 @@
 
 from celery import Celery
 from django.conf import settings
+from kombu.transport import virtual
 
 app = Celery("triad", include=["workers.tasks"])
 app.conf.update(
@@ -17,3 +18,5 @@ app.conf.update(
 )
 if settings.CELERY_BROKER_URL.startswith("sqla+sqlite"):
     app.conf.broker_transport_options = {"connect_args": {"timeout": 20}}
+    # Its usual second would delay every job. As an option, it would be passed on to SQLAlchemy, which refuses it.
+    virtual.Transport.polling_interval = 0.2

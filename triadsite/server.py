@@ -11,10 +11,12 @@ from django.core.wsgi import get_wsgi_application
 
 from accounts.models import User
 from pipeline.errors import TriadError
+from pipeline.table_files import MAX_BYTES
 from triadsite.home import stored_secret
 
 DEFAULT_PORT = 8000
-MAX_REQUEST_BYTES = 16 * 2**20
+MAX_REQUEST_BYTES = MAX_BYTES + 2**20
+"""The largest import, and the rest of its form."""
 
 
 def add_address_arguments(parser: CommandParser) -> None:

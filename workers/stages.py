@@ -51,7 +51,7 @@ class Stage(ABC, Generic[P]):
     title: ClassVar[str]
     description: ClassVar[str]
     section: ClassVar[str]
-    """The heading that it stands under on the study's page."""
+    """The heading that it stands under on the study's page. With none, it is left off that page."""
     order: ClassVar[int]
     """Its place in the chain: after every stage that makes something which it reads."""
     params: type[P]

@@ -20,7 +20,7 @@ class ImportFile(Stage[ImportParams]):
     name = uploads.STAGE
     title = "Import a large file"
     description = "Checks every row of an uploaded file, and then adds them all or none."
-    section = "Corpus"
+    section = ""
     order = 0
     params = ImportParams
     makes = "import"

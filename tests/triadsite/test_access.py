@@ -24,7 +24,7 @@ from workers.stages import all_stages
 PEER_COMMENT = "a remark that only this peer made"
 FOR_REVIEWERS = re.compile(r"/studies/lab/(review/.*)?$")
 ADMINS_ONLY = re.compile(
-    r"/(people|invitations|stages|new|history|cancel|retry|choose|stale|close|reopen|guideline|gold|reseat|walk)/"
+    r"/(people|invitations|stages|new|history|cancel|retry|choose|stale|close|reopen|guideline|gold|reseat|walk|imports)/"
 )
 
 
@@ -45,6 +45,7 @@ def urls(cast, tmp_path, tiny_model):
     last = [finish(study, stage) for stage in ("characterise", "select_features", "situation", "behaviour")][-1]
     load_persona_material(study, tmp_path)
     run_tiny_persona_chain(study, tiny_model())
+    release = finish(study, "release", name="1").release
     round = open_review(study=study, task=JUDGE_RELIABILITY, values={}, by=cast.admin)
     theirs, own = (next_assignment(round=round, reviewer=reviewer) for reviewer in cast.reviewers[1::-1])
     cast_vote(assignment=theirs, ballot=Ballot(round.task.choices({}, False)[0], round.guideline, comment=PEER_COMMENT))
@@ -58,10 +59,11 @@ def urls(cast, tmp_path, tiny_model):
         "seats/key": [own.pk],
         "features/key": [runs["retrieve"].candidates.first().pk],
         "invitations/key": [invite(study=study, role=Role.ANALYST, by=cast.admin).pk],
+        "releases/key": [release.pk],
         "stages/name": [stage.name for stage in all_stages()],
         "new/name": [JUDGE_RELIABILITY.name],
         "exports/name": list(DATASETS),
-        "exports/format": ["jsonl", "csv"],
+        "exports/format": ["jsonl", "csv", "parquet"],
         "format": ["json", "csv"],
     }
     found = []
@@ -73,7 +75,8 @@ def urls(cast, tmp_path, tiny_model):
                 folder, name = re.findall(r"[\w-]+(?=/)", "".join(pieces[:at:2]))[-1], pieces[at].removesuffix("_name")
                 choices[at] = values.get(f"{folder}/{name}") or values.get(name) or [1]
             found += ["/" + "".join(map(str, parts)) for parts in product(*choices)]
-    return [url + (f"?run={last.pk}" if url.endswith("/responses/") else "") for url in found]
+    queries = {"responses": f"?run={last.pk}", "path": "?start=0&end=1"}
+    return [url + queries.get(url.split("/")[-2], "") for url in found]
 
 
 def client_of(user):
