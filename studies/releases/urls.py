@@ -1,5 +1,6 @@
 from django.urls import path
 
+from accounts.api.records import routes_of
 from studies.releases import api, views
 
 pages = [
@@ -8,7 +9,6 @@ pages = [
     path("releases/download/<str:name>/", views.release_file, name="release-file"),
 ]
 routes = [
-    path("releases/", api.releases),
-    path("releases/<str:name>/", api.release_detail),
-    path("releases/download/<str:name>/", api.release_file, name="release-route"),
+    *routes_of({"releases": api.Releases}),
+    path("releases/download/<str:name>/", api.Releases.as_view({"get": "download"})),
 ]

@@ -163,7 +163,7 @@ def test_a_release_never_changes_and_its_name_is_used_once(cast):
     assert body(admin.get(f"{PAGES}download/v1/")) == before
     assert "data/votes.csv" in files_of(Release.objects.get(name="v2")).keys() - files_of(release).keys()
     assert not any(each.stale for each in standings(cast.study))
-    assert {getattr(admin, method)(f"{API}v1/").status_code for method in ("put", "patch", "delete")} == {405}
+    assert {getattr(admin, method)(f"{API}{release.pk}/").status_code for method in ("put", "patch", "delete")} == {405}
     for change in (release.save, release.delete):
         with pytest.raises(IntegrityError):
             change()
@@ -181,15 +181,14 @@ def test_only_admins_freeze_and_reviewers_of_an_open_round_cannot_read(cast):
     drain()
     assert analyst.get(f"{PAGES}?run={run}").url == f"{PAGES}1/"
     assert "Choose another name" in admin.post(PAGES, {"name": "1"}).text
-    assert analyst.get(f"{API}1/").json()["manifest"]["name"] == "1"
+    [listed] = analyst.get(f"{API}?name=1").json()["results"]
+    assert analyst.get(f"{API}{listed['id']}/").json()["manifest"]["name"] == "1"
     assert client_of(cast.outsider).get("/api/v1/studies/other/releases/download/1/").status_code == 404
 
     Tab(cast.reviewers[0], round)
     Membership.objects.filter(user=cast.reviewers[0]).update(role=Role.ADMIN)
-    promoted, paths = (
-        client_of(cast.reviewers[0]),
-        [place + end for place in (API, PAGES) for end in ("1/", "download/1/")],
-    )
+    promoted = client_of(cast.reviewers[0])
+    paths = [f"{API}{listed['id']}/", f"{API}download/1/", f"{PAGES}1/", f"{PAGES}download/1/"]
     assert {promoted.get(path).status_code for path in paths} == {403}
     set_closed(round=round, closed=True, by=cast.admin)
     assert {promoted.get(path).status_code for path in paths} == {200}
