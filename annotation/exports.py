@@ -26,7 +26,7 @@ def refuse_reviewer(study: Study, user: User) -> None:
         if round.assignments.filter(reviewer=user).exists():
             raise PermissionDenied(
                 f"You have reviewed in “{round}”, which is blind and still open. "
-                "Exports and releases are yours once an admin closes it."
+                "Votes, results and exports are yours once an admin closes it."
             )
 
 

@@ -38,7 +38,7 @@ def _review(study: Study, title: str, *tasks: Task, ready: bool = True) -> dict[
     }
 
 
-def _status(standing: Standing, evidence: Evidence) -> str:
+def status_of(standing: Standing, evidence: Evidence) -> str:
     """The corpus stages and SAEs rest on no label, candidates on the facet labels, and verdicts on the audit too."""
     if standing.run is None or standing.stale:
         return STALE if standing.stale else ""
@@ -82,7 +82,7 @@ def _sections(study: Study, latest: dict[str, Run], has_pairs: bool) -> list[dic
             needed = drawn[each.stage.makes] is each and not (each.stage.optional or (title == CORPUS and has_pairs))
             run = latest.get(each.stage.name)
             if each.run or needed or (run and run.state != State.DONE):
-                steps.append({"standing": each, "latest": run, "status": _status(each, evidence)})
+                steps.append({"standing": each, "latest": run, "status": status_of(each, evidence)})
             elif not each.missing:
                 others.append(each.stage)
         sections.append({"title": title, "steps": steps, "others": others, "review": reviews.get(title)})

@@ -8,11 +8,13 @@ import waitress
 from django.conf import settings
 from django.core.management.base import CommandParser
 from django.core.wsgi import get_wsgi_application
+from waitress.channel import HTTPChannel
 
 from accounts.models import User
 from pipeline.errors import TriadError
 from pipeline.table_files import MAX_BYTES
 from triadsite.home import stored_secret
+from triadsite.refusals import Refusal
 
 DEFAULT_PORT = 8000
 MAX_REQUEST_BYTES = MAX_BYTES + 2**20
@@ -28,6 +30,7 @@ def add_address_arguments(parser: CommandParser) -> None:
 def serving(host: str, port: int | None) -> Iterator[str]:
     """Serves the pages from a thread, and yields their URL."""
     application = get_wsgi_application()
+    HTTPChannel.error_task_class = Refusal
     for number in range(DEFAULT_PORT, DEFAULT_PORT + 20) if port is None else [port]:
         try:
             server = waitress.create_server(

@@ -1,6 +1,6 @@
 """Which run stands for each product of a study, and whether it still matches what it was made from."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,9 +37,16 @@ class Standing:
     missing: list[Stage[Any]]  # stages to run before it can start
 
 
-def standings(study: Study) -> list[Standing]:
-    """Every stage, in order. Staleness is worked out on each call, so it can never lag behind a vote or an import."""
-    runs, stages = current_runs(study), all_stages()
+def standings(study: Study, products: Collection[str] = ()) -> list[Standing]:
+    """Every stage in order, or those of some products and of all that they need.
+
+    Staleness is worked out on each call, so it can never lag behind a vote or an import.
+    """
+    runs, stages, wanted = current_runs(study), all_stages(), set(products)
+    if wanted:
+        for stage in reversed(stages):
+            wanted.update(stage.needs if stage.makes in wanted else ())
+        stages = [stage for stage in stages if stage.makes in wanted]
     makers = {stage.makes: stage for stage in reversed(stages)}
     stale: set[str] = set()
     found = []
@@ -67,7 +74,8 @@ def _changed_data(stage: Stage[Any], job: Job[Any], run: Run) -> str:
     return f"The {' and '.join(changed)} that it read have changed." if changed else ""
 
 
-def why_stale(study: Study, runs: Iterable[Run]) -> str:
+def why_stale(study: Study, runs: Collection[Run]) -> str:
     """Why results that rest on these runs no longer hold, or ""."""
-    current = {each.run.pk: each.stale for each in standings(study) if each.run}
+    found = standings(study, {run.product for run in runs}) if runs else []
+    current = {each.run.pk: each.stale for each in found if each.run}
     return next(filter(None, (current.get(run.pk, "A newer run has taken the place of this one.") for run in runs)), "")

@@ -12,7 +12,7 @@ from accounts.api import caller
 from accounts.api.people import SECTION
 from accounts.api.schema import answers
 from studies.features.evidence import Evidence
-from studies.home import _status
+from studies.home import status_of
 from workers.current import standings
 
 
@@ -46,7 +46,7 @@ def overview(request: Request, slug: str) -> Response:
         Step(
             stage=each.stage.name,
             run=each.run.pk if each.run else None,
-            status=_status(each, evidence),
+            status=status_of(each, evidence),
             stale=each.stale,
             missing=[stage.name for stage in each.missing],
         )

@@ -42,6 +42,8 @@ class Reading:
     def __init__(self, kind: type[Importer], path: Path, options: Options, first: int | None = None) -> None:
         if unknown := [name for name in (*options.columns, *options.values) if name not in fields_of(kind)]:
             raise TriadError(f"There is no field “{unknown[0][:80]}”. This kind has {', '.join(fields_of(kind))}.")
+        if path.suffix.lower() == ".npy":
+            raise TriadError("Arrays are read by a stage: load_vectors, load_answers or load_triplets.")
         self.kind, self.name, self.options = kind, path.name, options
         self.values = {name: value.strip() for name, value in options.values.items() if value.strip()}
         table, layout = kind.recognise(read_table(path, self._fit, first), path)

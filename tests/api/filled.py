@@ -101,6 +101,8 @@ def fill(folder, model):
         add_post(assignment=seat, text=f"A remark from seat {seat.pk}.")
     facets = open_review(study=study, task=FACET_LABELLING, values={}, by=admin)
     vote(facets, reviewers[0], 0)
+    for name in ("1.0", "1.1"):
+        finish(study, "release", name=name)
     people = {"admin": admin, "analyst": member(study, "analyst", Role.ANALYST), "reviewers": reviewers}
     outsider = member(other, "outsider", Role.ADMIN)
     models = [each for app in APPS for each in apps.get_app_config(app).get_models()]
