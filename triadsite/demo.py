@@ -43,7 +43,7 @@ FULL: dict[str, dict[str, Any]] = {
     "mine_triplets": {"enough": 2000},
     "compare_distances": {},
     "tune_distance": {},
-    "plan_paths": {"high": 2, "low": 2, "random": 0, "points": 5, "ablations": False},
+    "plan_paths": {"high": 3, "low": 3, "random": 2},
     "steer_paths": {"turns": 3, "items": 10, "max_new_tokens": 20},
 }
 QUICK: dict[str, dict[str, Any]] = {

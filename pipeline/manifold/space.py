@@ -41,6 +41,7 @@ def reduce(vectors: np.ndarray, variance: float = 0.99) -> Space:
     spectrum = pca.explained_variance_ratio_
     components = pca.components_[: np.searchsorted(spectrum.cumsum(), variance - 1e-9) + 1].copy()
     points = centred @ components.T
+    del centred
     distinct, copies = np.unique(points, axis=0, return_inverse=True)
     radius = SAME * np.sqrt(pca.explained_variance_.sum())
     _, merged = connected_components(NearestNeighbors(radius=radius).fit(distinct).radius_neighbors_graph())

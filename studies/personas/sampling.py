@@ -41,7 +41,7 @@ def pool_hash(study: Study) -> str:
     sums = (
         in_use(Persona, study)
         .values_list("type", "group")
-        .annotate(Count("id"), Sum("id"), squares=Sum(F("id") * F("id")))
+        .annotate(Count("id"), Sum("id"), squares=Sum(F("id") * F("id") % 1_000_003))
     )
     return digest([[str(each) for each in row] for row in sums.order_by("type", "group")])
 

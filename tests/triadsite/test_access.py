@@ -17,7 +17,14 @@ from annotation.tasks import JUDGE_RELIABILITY
 from annotation.voting import Ballot, cast_vote
 from studies.exports import DATASETS
 from studies.reviews import open_review
-from tests.jobs import finish, load_persona_material, load_small_corpus, load_test_items, run_tiny_chain, run_tiny_persona_chain
+from tests.jobs import (
+    finish,
+    load_persona_material,
+    load_small_corpus,
+    load_test_items,
+    run_tiny_chain,
+    run_tiny_persona_chain,
+)
 from workers.models import Run
 from workers.stages import all_stages
 

@@ -65,5 +65,8 @@ class Command(TriadCommand):
             )
             if run.state != State.DONE:
                 return stages, run.error or f"The stage {name} was cancelled."
-            demo.put_to_review(run, admin)
+            try:
+                demo.put_to_review(run, admin)
+            except TriadError as error:  # such as dialogues that every method gave word for word
+                self.stderr.write(f"  No review round was opened. {error}", str)
         return stages, ""
