@@ -75,7 +75,7 @@ def turns(study: Study) -> Rows:
 
 
 @dataset(
-    "A persona in the sample, with its replies to the probes. Other datasets name it by `number`.",
+    "A persona in the sample, with its replies to the probes. Other datasets name it by its number.",
     **RUN, number=int, persona_id=int, persona=str, type=str, type_source=str, validation=bool, curvature=float,
     replies=[str],
 )  # fmt: skip
@@ -148,7 +148,7 @@ def steering(study: Study) -> Iterator[Row]:
 
 
 @dataset(
-    "What the steered model said at one point of a path. `expression` is an LLM's score.",
+    "What the steered model said at one point of a path. The expression score is an LLM's.",
     **RUN, id=int, **PATH, point=int, share=float, turns=[str], replies=[str], traits=JSON, consistency=float,
     repetition=float, expression=int,
 )  # fmt: skip

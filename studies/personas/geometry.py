@@ -94,8 +94,8 @@ def ablations(geometry: Run) -> dict[str, tuple[str, int, Settings]]:
     base = params.settings
     changed = {
         "isotropic edges": replace(base, isotropic=True),
-        "k = 3 × dimension": replace(base, neighbours_per_dimension=3),
-        "k = 10 × dimension": replace(base, neighbours_per_dimension=10),
+        "fewer neighbours (3 × dimension)": replace(base, neighbours_per_dimension=3),
+        "more neighbours (10 × dimension)": replace(base, neighbours_per_dimension=10),
         "PCA to 95%": replace(base, variance=0.95),
     }
     found: dict[str, tuple[str, int, Settings]]

@@ -69,8 +69,8 @@ MODELS = (
 ABLATIONS = {
     "geodesic": (68.2, 0.72, 0.69),
     "isotropic edges": (63.8, 0.65, 0.61),
-    "k = 3 × dimension": (66.9, 0.70, 0.67),
-    "k = 10 × dimension": (67.4, 0.71, 0.69),
+    "fewer neighbours (3 × dimension)": (66.9, 0.70, 0.67),
+    "more neighbours (10 × dimension)": (67.4, 0.71, 0.69),
     "shallow layer": (63.1, 0.63, 0.58),
     "PCA to 95%": (67.1, 0.71, 0.68),
     "fixed intensity": (None, 0.69, 0.65),

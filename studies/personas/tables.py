@@ -48,7 +48,7 @@ def steering_groups(spoken: Run, judged: Run | None, paper: Published) -> list[J
             "title": title,
             "paper": paper.name if name == "high" else "",
             "rows": [
-                row | {"paper": paper.steering.get(row["method"])}
+                row | {"paper": paper.steering.get(row["method"]) if name == "high" else None}
                 for row in rows
                 if row["group"] == name and row["method"] in METHODS
             ],
