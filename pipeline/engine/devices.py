@@ -1,13 +1,37 @@
 """Chooses the device and the dtype, and knows what running out of memory looks like on each."""
 
+from typing import Any
+
 import torch
 
 from pipeline.errors import TriadError
 
 DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+WEIGHTS_SHARE = 0.85
 
 
-def choose_device(name: str = "auto") -> torch.device:
+def choose_devices(names: str = "auto") -> list[torch.device]:
+    """One device, or several cards with commas between them."""
+    devices = list(dict.fromkeys(_device(name.strip()) for name in names.split(",")))
+    if len(devices) > 1 and any(each.type != "cuda" for each in devices):
+        raise TriadError("Only CUDA cards can share a model. Name them as cuda:0,cuda:1.")
+    return devices
+
+
+def choose_device(names: str = "auto") -> torch.device:
+    """The first of them."""
+    return choose_devices(names)[0]
+
+
+def placement(devices: list[torch.device]) -> dict[str, Any]:
+    """Arguments of `from_pretrained`. Several cards share the layers, and each keeps some room to work in."""
+    if len(devices) == 1:
+        return {"device_map": devices[0]}
+    room = {each.index: int(WEIGHTS_SHARE * torch.cuda.mem_get_info(each)[0]) for each in devices}
+    return {"device_map": "balanced", "max_memory": room}
+
+
+def _device(name: str) -> torch.device:
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
     try:

@@ -28,7 +28,7 @@ def adding(engine: Engine, addends: Mapping[int, Callable[[], Tensor]]) -> Itera
     """Adds to the outputs of blocks, in each pass made inside."""
 
     def add(addend: Callable[[], Tensor], hidden: Tensor) -> Tensor:
-        return hidden + addend().to(hidden.dtype)
+        return hidden + addend().to(hidden)
 
     with ExitStack() as stack:
         for layer, addend in addends.items():
@@ -42,7 +42,7 @@ def keeping(engine: Engine, layers: Collection[int], *, stop: bool = True) -> It
     kept: dict[int, Tensor] = {}
 
     def keep(layer: int, hidden: Tensor) -> Tensor:
-        kept[layer] = hidden.flatten(0, 1)
+        kept[layer] = hidden.flatten(0, 1).to(engine.device)
         if stop and layer == max(layers):
             raise _DeepEnough
         return hidden

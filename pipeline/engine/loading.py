@@ -8,7 +8,7 @@ from transformers import AutoModelForCausalLM, GenerationConfig
 
 from pipeline.engine.attention import RowCache
 from pipeline.engine.chat import load_tokenizer
-from pipeline.engine.devices import choose_device, choose_dtype, default_token_budget, is_out_of_memory
+from pipeline.engine.devices import choose_devices, choose_dtype, default_token_budget, is_out_of_memory, placement
 from pipeline.engine.hooks import adding
 from pipeline.engine.linear import speed_up_linears
 from pipeline.engine.model import Engine
@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 def load_engine(name: str, revision: str = "main", device: str = "auto", dtype: str = "auto") -> Engine:
     """Loads a causal LM from the Hub or a folder. Only safetensors are read, and no code from the model's files."""
-    where = choose_device(device)
+    where, *others = choose_devices(device)
     revision = resolve_revision(name, revision)
     try:
         tokenizer = load_tokenizer(name, revision)
@@ -30,23 +30,34 @@ def load_engine(name: str, revision: str = "main", device: str = "auto", dtype: 
             name,
             revision=revision,
             dtype=choose_dtype(where, dtype),
-            device_map=where,
             use_safetensors=True,
             trust_remote_code=False,
+            **placement([where, *others]),
         )
     except (OSError, ValueError, RuntimeError, MemoryError) as error:
-        if is_out_of_memory(error):
-            raise TriadError(f"{name} does not fit on {where}. Use bfloat16, or a smaller model.") from error
+        if is_out_of_memory(error) or "offload" in str(error):
+            raise _too_large(name, device) from error
         raise TriadError(
             f"“{name}” could not be loaded: {str(error).splitlines()[0]} Triad needs a causal language model with "
             "a tokenizer and safetensors weights, of an architecture that transformers knows."
         ) from error
     model.requires_grad_(False)
     model.generation_config = GenerationConfig(eos_token_id=model.generation_config.eos_token_id)
-    speed_up_linears(model)
+    places = set(getattr(model, "hf_device_map", {}).values())
+    if others and "disk" in places:
+        raise _too_large(name, device)
     engine = Engine(model, tokenizer, name, revision, default_token_budget(where))
-    engine.packed = _can_pack(engine)
+    if len(places) < 2:  # a model on several cards goes through its own batches, which carry tensors between them
+        speed_up_linears(model)
+        engine.packed = _can_pack(engine)
     return engine
+
+
+def _too_large(name: str, device: str) -> TriadError:
+    return TriadError(
+        f"{name} does not fit on the device “{device}”. Use bfloat16 or a smaller model, or give the worker "
+        "more cards, as in --device cuda:0,cuda:1."
+    )
 
 
 @torch.inference_mode()

@@ -94,3 +94,31 @@ def test_a_reply_cut_off_in_thinking_that_the_template_opened_has_no_answer(engi
     engine.tokenizer.chat_template = TEMPLATE + "<think>{{ '\n' }}"
     [reply] = generate(engine, [Row(engine.encode_question("Well?"))], 5)
     assert reply.cut_in_thinking and reply.text == ""
+
+
+def _replies(engine):
+    from pipeline.engine import Row, Steer, generate
+
+    steers = [Steer(layer, torch.linspace(-2, 2, engine.width)) for layer in (0, 3)]
+    found = generate(engine, [Row([1, 40, 41, 42], steers), Row([1, 90])], 6, pool_at=[0, 3])
+    return [(reply.tokens, pytest.approx(reply.pooled, abs=1e-3)) for reply in found], [
+        (reply.tokens, reply.pooled) for reply in found
+    ]
+
+
+def test_a_model_that_accelerate_has_spread_gives_the_same_replies(tiny_model, engine, monkeypatch, tmp_path):
+    """With no second card at hand, half of the blocks lie on disk, behind the same hooks."""
+    places = dict.fromkeys(("model.embed_tokens", "model.norm", "model.rotary_emb", "lm_head"), "cpu")
+    places |= {f"model.layers.{layer}": "disk" if layer > 1 else "cpu" for layer in range(4)}
+    monkeypatch.setattr(
+        "pipeline.engine.loading.placement", lambda _: {"device_map": places, "offload_folder": tmp_path}
+    )
+    spread = load_engine(tiny_model(), device="cpu")
+    assert not spread.packed and _replies(spread)[0] == _replies(engine)[1]
+
+
+@pytest.mark.cuda
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="no two GPUs")
+def test_two_cards_share_a_model(tiny_model, engine):
+    spread = load_engine(tiny_model(), device="cuda:0,cuda:1", dtype="float32")
+    assert len({each.device for each in spread.model.parameters()}) == 2 and _replies(spread)[0] == _replies(engine)[1]
