@@ -9,6 +9,7 @@ from django.views.decorators.http import require_POST
 from accounts import membership
 from accounts.access import ADMINS, StudyRequest, UserRequest, studies_of, study_view
 from accounts.forms import InviteForm, JoinForm, TokenForm
+from accounts.resets import reset_path
 from accounts.tokens import issue_token
 from pipeline.errors import TriadError
 
@@ -61,6 +62,13 @@ def revoke_invitation(request: StudyRequest, key: str) -> HttpResponse:
 def remove_member(request: StudyRequest, number: int) -> HttpResponse:
     membership.remove_member(membership=get_object_or_404(request.study.memberships, pk=number), by=request.user)
     return redirect("people", request.study.slug)
+
+
+@study_view(ADMINS, ["POST"])
+def reset_link(request: StudyRequest, number: int) -> HttpResponse:
+    user = get_object_or_404(request.study.memberships, pk=number).user
+    link = request.build_absolute_uri(reset_path(user=user, by=request.user))
+    return render(request, "accounts/reset_link.html", {"member": user, "link": link})
 
 
 @login_required

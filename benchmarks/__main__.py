@@ -17,6 +17,8 @@ NAMES = (
     "review_round_trip",
     "importing",
     "exporting",
+    "two_workers",
+    "soak",
 )
 
 

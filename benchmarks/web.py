@@ -30,9 +30,9 @@ class Server:
 
 
 @contextlib.contextmanager
-def serving(command: Sequence[str | Path], env: Mapping[str, str]) -> Iterator[Server]:
+def serving(command: Sequence[str | Path], env: Mapping[str, str], port: int = 0) -> Iterator[Server]:
     """Runs the command with `--port` added, from when it listens until the block ends."""
-    with socket.create_server((HOST, 0)) as free:
+    with socket.create_server((HOST, port)) as free:
         port = free.getsockname()[1]
     with tempfile.TemporaryFile() as log:
         process = subprocess.Popen(
@@ -56,17 +56,17 @@ def _listens(port: int) -> bool:
         return probe.connect_ex((HOST, port)) == 0
 
 
-def serving_triad(env: Mapping[str, str]) -> contextlib.AbstractContextManager[Server]:
-    return serving([sys.executable, "-m", "triadsite", "serve", "--no-worker"], env)
+def serving_triad(env: Mapping[str, str], port: int = 0) -> contextlib.AbstractContextManager[Server]:
+    return serving([sys.executable, "-m", "triadsite", "serve", "--no-worker"], env, port)
 
 
 def triad_env(home: str | Path, database_url: str = "") -> dict[str, str]:
-    """Keeps a process away from the database and the broker of a lab whose settings are in the environment."""
+    """Keeps a process away from the servers and the files of a lab whose settings are in the environment."""
     return {
         "DJANGO_SETTINGS_MODULE": "triadsite.settings",
         "TRIAD_HOME": str(home),
         "DATABASE_URL": database_url,
-        "CELERY_BROKER_URL": "",
+        **dict.fromkeys(("CELERY_BROKER_URL", "TRIAD_FILES", "TRIAD_URL"), ""),
     }
 
 

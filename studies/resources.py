@@ -4,13 +4,12 @@ import gc
 from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from django.core.files.storage import default_storage
-
-from pipeline.errors import TriadError
 from pipeline.hub import resolve_revision
 from studies.features.models import SaeFile
+from workers import vitals
 from workers.attempt import Attempt
 from workers.current import ancestry
+from workers.files import open_file
 
 if TYPE_CHECKING:
     from pipeline.embedding import Embedder
@@ -42,6 +41,7 @@ def engine(attempt: Attempt, model: str, revision: str, dtype: str) -> "Engine":
     loaded = _kept("engine", (model, revision, dtype, attempt.device), load)
     loaded.token_budget = default_token_budget(loaded.device)  # an earlier shard may have had to shrink it
     attempt.environment |= loaded.provenance
+    vitals.loaded["model"] = model
     return loaded
 
 
@@ -63,10 +63,5 @@ def embedder(attempt: Attempt, name: str) -> "Embedder":
 def sae(stored: SaeFile) -> "Sae":
     from pipeline.sae import Sae
 
-    try:
-        with default_storage.open(stored.path) as file:
-            return Sae.from_bytes(file.read())
-    except FileNotFoundError as error:
-        raise TriadError(
-            f"The SAE file {stored.path} is missing. Give this worker the same TRIAD_HOME as the others."
-        ) from error
+    with open_file(stored.path) as file:
+        return Sae.from_bytes(file.read())

@@ -7,7 +7,6 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
-from django.core.files.storage import default_storage
 
 from accounts.models import Study
 from pipeline.errors import TriadError
@@ -18,6 +17,7 @@ from studies.features.models import SaeFile
 from studies.personas.geometry import vectors_at
 from studies.personas.planning import path_vectors
 from workers.current import ancestry, current_runs, why_stale
+from workers.files import open_file
 from workers.models import Run
 
 SAFETENSORS, MEDIA_TYPE = "safetensors", "application/octet-stream"
@@ -54,16 +54,13 @@ class VectorFile:
 
 def _decoder_rows(sae: SaeFile, indices: Sequence[int]) -> Iterator[np.ndarray]:
     """Only these rows are read, since an SAE can be a gigabyte and its storage need not be a folder."""
-    try:
-        with default_storage.open(sae.path) as file:
-            length = int.from_bytes(file.read(8), "little")
-            decoder = json.loads(file.read(length))["decoder"]
-            row_type = np.dtype(({"F32": "<f4"}[decoder["dtype"]], decoder["shape"][1]))
-            for index in indices:
-                file.seek(8 + length + decoder["data_offsets"][0] + index * row_type.itemsize)
-                yield np.frombuffer(file.read(row_type.itemsize), row_type)[0]
-    except FileNotFoundError as error:
-        raise TriadError(f"The SAE file {sae.path} is missing from TRIAD_HOME. Restore it from a backup.") from error
+    with open_file(sae.path) as file:
+        length = int.from_bytes(file.read(8), "little")
+        decoder = json.loads(file.read(length))["decoder"]
+        row_type = np.dtype(({"F32": "<f4"}[decoder["dtype"]], decoder["shape"][1]))
+        for index in indices:
+            file.seek(8 + length + decoder["data_offsets"][0] + index * row_type.itemsize)
+            yield np.frombuffer(file.read(row_type.itemsize), row_type)[0]
 
 
 def feature_vectors(study: Study) -> Vectors | None:

@@ -7,9 +7,9 @@ import tempfile
 
 os.environ["TRIAD_HOME"] = _home = tempfile.mkdtemp(prefix="triad-tests-")
 atexit.register(shutil.rmtree, _home, ignore_errors=True)
-# Tests never touch the database or the broker of a lab whose settings are in the environment.
+# Tests never touch the database, the broker or the files of a lab whose settings are in the environment.
 os.environ["DATABASE_URL"] = os.environ.get("TRIAD_TEST_DATABASE_URL", "")
-os.environ["CELERY_BROKER_URL"] = ""
+os.environ |= dict.fromkeys(("CELERY_BROKER_URL", "TRIAD_FILES", "TRIAD_URL"), "")
 
 from triadsite.settings import *  # noqa: E402, F403
 from triadsite.settings import DATABASES  # noqa: E402

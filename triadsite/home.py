@@ -6,8 +6,8 @@ from pathlib import Path
 from filelock import FileLock
 
 
-def open_home(location: str) -> Path:
-    home = Path(location).expanduser().resolve()
+def open_home(location: Path) -> Path:
+    home = location.expanduser().resolve()
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     return home
 

@@ -1,3 +1,5 @@
+import logging
+import time
 from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -7,7 +9,22 @@ from accounts.api.errors import MEANINGS, error_body
 
 Handler = Callable[[HttpRequest], HttpResponse]
 POLICY = "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+logger = logging.getLogger(__name__)
 UNREAD = "The request can't be read. Its host must be in TRIAD_ALLOWED_HOSTS, and it may have 1,000 parameters."
+
+
+def request_log(get_response: Handler) -> Handler:
+    """It gives the route and not the address, which in an invitation or a reset link is a secret."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        began, response = time.perf_counter(), get_response(request)
+        if logger.isEnabledFor(logging.INFO) and request.resolver_match:
+            about = {"method": request.method, "route": request.resolver_match.route, "status": response.status_code}
+            took = round(1000 * (time.perf_counter() - began), 1)
+            logger.info("request", extra=about | {"milliseconds": took, "user": request.user.pk})
+        return response
+
+    return middleware
 
 
 def content_security_policy(get_response: Handler) -> Handler:

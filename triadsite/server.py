@@ -15,6 +15,7 @@ from pipeline.errors import TriadError
 from pipeline.table_files import MAX_BYTES
 from triadsite.home import stored_secret
 from triadsite.refusals import Refusal
+from workers.services import check_services
 
 DEFAULT_PORT = 8000
 MAX_REQUEST_BYTES = MAX_BYTES + 2**20
@@ -29,12 +30,21 @@ def add_address_arguments(parser: CommandParser) -> None:
 @contextlib.contextmanager
 def serving(host: str, port: int | None) -> Iterator[str]:
     """Serves the pages from a thread, and yields their URL."""
-    application = get_wsgi_application()
     HTTPChannel.error_task_class = Refusal
+    check_services()
+    application, proxy = get_wsgi_application(), {}
+    if settings.TRIAD_URL:
+        proxy = {"trusted_proxy": settings.TRIAD_PROXY, "trusted_proxy_headers": "x-forwarded-for x-forwarded-proto"}
     for number in range(DEFAULT_PORT, DEFAULT_PORT + 20) if port is None else [port]:
         try:
             server = waitress.create_server(
-                application, host=host, port=number, threads=8, max_request_body_size=MAX_REQUEST_BYTES, ident="Triad"
+                application,
+                host=host,
+                port=number,
+                threads=8,
+                max_request_body_size=MAX_REQUEST_BYTES,
+                ident="Triad",
+                **proxy,
             )
             break
         except (OSError, ValueError, OverflowError) as error:
@@ -42,7 +52,10 @@ def serving(host: str, port: int | None) -> Iterator[str]:
     else:
         raise TriadError(f"Can't listen on {host}, port {number}: {problem}. Choose another with --host or --port.")
     Thread(target=server.run, name="web", daemon=True).start()
-    yield f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{getattr(server, 'effective_port', number)}"
+    yield (
+        settings.TRIAD_URL
+        or f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{getattr(server, 'effective_port', number)}"
+    )
 
 
 def first_login() -> tuple[User, str | None]:

@@ -5,37 +5,50 @@ from datetime import timedelta
 from pathlib import Path
 
 import environ
+from django.conf import global_settings
 
+from triadsite.environment import read_environment, require_local
 from triadsite.home import open_home, stored_secret
 
-env = environ.Env()
+env = read_environment()
 ROOT = Path(__file__).resolve().parent.parent
-TRIAD_HOME = open_home(env.str("TRIAD_HOME", "") or "~/.triad")
+TRIAD_HOME = open_home(env.TRIAD_HOME)
+if not (env.DATABASE_URL and env.CELERY_BROKER_URL):
+    require_local(TRIAD_HOME)
 
-SECRET_KEY = env.str("TRIAD_SECRET_KEY", "") or stored_secret(TRIAD_HOME / "secret-key", 50)
+SECRET_KEY = env.TRIAD_SECRET_KEY or stored_secret(TRIAD_HOME / "secret-key", 50)
 DEBUG = False
-ALLOWED_HOSTS = env.list("TRIAD_ALLOWED_HOSTS", default=["127.0.0.1", "localhost", "[::1]"])
+ALLOWED_HOSTS = env.hosts
+TRIAD_URL, TRIAD_PROXY = env.TRIAD_URL, env.TRIAD_PROXY
+if TRIAD_URL:
+    CSRF_TRUSTED_ORIGINS = [TRIAD_URL]
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_SSL_HOST, SECURE_REDIRECT_EXEMPT = TRIAD_URL.removeprefix("https://"), ["^health/$"]
+    SECURE_HSTS_SECONDS, SECURE_HSTS_INCLUDE_SUBDOMAINS, SECURE_HSTS_PRELOAD = 365 * 24 * 3600, True, True
 
-DATABASES = {
-    "default": env.db("DATABASE_URL")
-    if env.str("DATABASE_URL", "")
-    else {"ENGINE": "django.db.backends.sqlite3", "NAME": TRIAD_HOME / "triad.sqlite3"}
-}
-DATABASES["default"] |= {"CONN_MAX_AGE": 60, "CONN_HEALTH_CHECKS": True}
-if DATABASES["default"]["ENGINE"] == "django.db.backends.sqlite3":
+if env.DATABASE_URL:
+    DATABASES = {"default": environ.Env.db_url_config(env.DATABASE_URL)}
+    DATABASES["default"]["OPTIONS"] = {"connect_timeout": 5} | DATABASES["default"].get("OPTIONS", {})
+else:
     # A deferred transaction that later writes fails at once if another wrote first; an immediate one waits its turn.
-    DATABASES["default"]["OPTIONS"] = {
-        "transaction_mode": "IMMEDIATE",
-        "timeout": 20,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+    _options = {"transaction_mode": "IMMEDIATE", "timeout": 20}
+    _options["init_command"] = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL"
+    DATABASES = {
+        "default": {"ENGINE": "django.db.backends.sqlite3", "NAME": TRIAD_HOME / "triad.sqlite3", "OPTIONS": _options}
     }
+DATABASES["default"] |= {"CONN_MAX_AGE": 60, "CONN_HEALTH_CHECKS": True}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "") or f"sqla+sqlite:///{TRIAD_HOME / 'broker.sqlite3'}"
-TRIAD_SILENCE_SECONDS = env.float("TRIAD_SILENCE_SECONDS", 60)
+CELERY_BROKER_URL = env.CELERY_BROKER_URL or f"sqla+sqlite:///{TRIAD_HOME / 'broker.sqlite3'}"
+TRIAD_SILENCE_SECONDS = env.TRIAD_SILENCE_SECONDS
 """A worker that has not beaten for this long is taken for dead."""
 
-MEDIA_ROOT = TRIAD_HOME / "files"
+if env.TRIAD_FILES.startswith("s3://"):
+    AWS_STORAGE_BUCKET_NAME, _, AWS_LOCATION = env.TRIAD_FILES.removeprefix("s3://").rstrip("/").partition("/")
+    AWS_S3_MAX_MEMORY_SIZE = 2**24  # a larger file is read through a temporary one
+    STORAGES = global_settings.STORAGES | {"default": {"BACKEND": "storages.backends.s3.S3Storage"}}
+else:
+    MEDIA_ROOT = Path(env.TRIAD_FILES).expanduser() if env.TRIAD_FILES else TRIAD_HOME / "files"
 STATIC_URL = "/static/"
 STATIC_ROOT = None
 WHITENOISE_USE_FINDERS = True
@@ -60,6 +73,7 @@ INSTALLED_APPS = [
     "drf_spectacular_sidecar",
 ]
 MIDDLEWARE = [
+    "triadsite.middleware.request_log",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "triadsite.middleware.content_security_policy",
@@ -71,6 +85,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "triadsite.limits.rate_limits",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "triadsite.urls"
@@ -91,7 +106,7 @@ TEMPLATES = [
 ]
 USE_TZ = True
 USE_I18N = False
-TIME_ZONE = env.str("TRIAD_TIME_ZONE", "UTC")
+TIME_ZONE = env.TRIAD_TIME_ZONE
 LANGUAGE_CODE = "en-ie"  # dates as 2 Jan 2027, 15:30
 
 AUTH_USER_MODEL = "accounts.User"
@@ -102,6 +117,7 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "home"
+PASSWORD_RESET_TIMEOUT = 24 * 3600
 # A lab shares one address, so a lock is on the user and the address together.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_FAILURE_LIMIT = 10
@@ -139,10 +155,14 @@ SPECTACULAR_SETTINGS = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {
+        "text": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
+        "json": {"class": "triadsite.logs.JsonFormatter"},
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": env.TRIAD_LOG}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {name: {"level": "ERROR"} for name in ("django.request", "waitress.queue", "axes")},
+    "loggers": {name: {"level": "ERROR"} for name in ("django.request", "waitress.queue", "axes")}
+    | {name: {"level": "INFO"} for name in ("triadsite", "workers") if env.TRIAD_LOG == "json"},
 }
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")

@@ -12,13 +12,15 @@ from rest_framework.decorators import action, api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts.api import caller
+from accounts.access import READERS
+from accounts.api import api_study, caller
 from accounts.api.reading import query_of, read_body
 from accounts.api.records import StudyRecords, column, detail, where
 from accounts.api.schema import Json, Variant
 from workers import runs, sweeper
 from workers.current import current_run_ids
 from workers.models import LogLine, Run, Shard
+from workers.roster import WorkerState, roster
 from workers.stages import PRESETS, all_stages, preset_params
 
 SECTION = "Stages and runs"
@@ -50,6 +52,13 @@ def stages(request: Request) -> Response:
             for stage in all_stages()
         ]
     )
+
+
+@extend_schema(responses=list[WorkerState], tags=[SECTION])
+@api_view()
+def workers(request: Request, slug: str) -> Response:
+    """The workers. `seconds` is the time since one's last heartbeat, and `run` is what it does for this study."""
+    return Response(roster(api_study(request, slug, READERS), caller(request)))
 
 
 class Runs(StudyRecords):

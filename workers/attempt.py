@@ -3,12 +3,12 @@
 import time
 from dataclasses import dataclass, field
 from threading import Event
-from typing import Any
+from typing import IO, Any
 
-from django.core.files.base import ContentFile
+from django.core.files.base import ContentFile, File
 from django.core.files.storage import default_storage
 from django.db.models import QuerySet
-from django.utils import timezone
+from django.db.models.functions import Now
 
 from workers.models import Run, Shard, State
 
@@ -53,18 +53,22 @@ class Attempt:
             raise Interrupted
 
     def beat(self) -> None:
-        self.lost = not self.held().update(beat_at=timezone.now(), progress=self.share, seconds=self.seconds)
+        self.lost = not self.held().update(beat_at=Now(), progress=self.share, seconds=self.seconds)
 
     def log(self, text: str) -> None:
-        self.run.log(f"{self.shard.label}: {text}")
+        self.run.log(f"{self.shard.label}: {text}", shard=self.shard.pk, attempt=self.shard.attempt)
 
-    def save_file(self, name: str, content: bytes) -> str:
+    def save_file(self, name: str, content: bytes | IO[bytes]) -> str:
         """Stores a file under this attempt's own name, so that a rival attempt can't overwrite it."""
         path = f"runs/{self.run.pk}/shard-{self.shard.pk}-attempt-{self.shard.attempt}-{name}"
         self.files.append(path)  # before the write, so that half a file is removed too
-        self.files[-1] = default_storage.save(path, ContentFile(content))
+        self.files[-1] = default_storage.save(
+            path, ContentFile(content) if isinstance(content, bytes) else File(content)
+        )
         return self.files[-1]
 
     def discard_files(self) -> None:
-        for path in self.files:
-            default_storage.delete(path)
+        """Unless its results were committed. It asks, since a commit can succeed and its answer be lost."""
+        if not Shard.objects.filter(pk=self.shard.pk, attempt=self.shard.attempt, state=State.DONE).exists():
+            for path in self.files:
+                default_storage.delete(path)

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from workers.services import check_services
 from workers.threads import repeating
 
 GRACE_SECONDS = 10
@@ -22,6 +23,7 @@ def _spawn() -> subprocess.Popen[bytes]:
 @contextmanager
 def embedded_worker() -> Iterator[None]:
     """Keeps one worker process alive, and stops it afterwards. Its shard goes back to the queue."""
+    check_services()  # or it would be restarted for ever
     process, spawned, pause = _spawn(), time.monotonic(), 1
 
     def revive() -> None:

@@ -1,16 +1,21 @@
 """A shard's life on a worker: claim it, beat while working, and commit its results together with "done"."""
 
+import errno
 import logging
+import traceback
 from functools import cache
 from importlib.metadata import distributions
 from itertools import groupby
 
 from django.db import transaction
 from django.db.models import F, QuerySet
+from django.db.models.functions import Now
 from django.utils import timezone
 
 from pipeline.errors import TriadError
+from workers import vitals
 from workers.attempt import Attempt, Interrupted
+from workers.database import OUTAGE, reachable, wait_for_database
 from workers.dispatch import enqueue
 from workers.models import Run, Shard, State
 from workers.runs import lock, start_chain, stop
@@ -34,22 +39,35 @@ def execute(shard_id: int, device: str = "auto") -> None:
     shard = claim(shard_id)
     if shard is None:
         return
-    attempt, committed = Attempt(shard, device), False
+    attempt = Attempt(shard, device)
     try:
         with repeating(attempt.beat, BEAT_SECONDS):
             output = stage_named(shard.run.stage).compute(job_of(shard.run), attempt)
-            committed = commit(attempt, output)
-    except Interrupted:
+            wait_for_database()
+            commit(attempt, output)
+    except Exception as error:
+        _give_up(attempt, error)
+    attempt.discard_files()
+
+
+def _give_up(attempt: Attempt, error: Exception) -> None:
+    """A shard that was interrupted, or that lost the database, goes back to the queue with nothing held against it."""
+    shard, blameless = attempt.shard, isinstance(error, Interrupted) or (isinstance(error, OUTAGE) and not reachable())
+    traceback.clear_frames(error.__traceback__)  # which may hold the memory that has run out
+    wait_for_database()
+    if blameless:
         with transaction.atomic():
             lock(shard.run_id)
             enqueue(attempt.held())
-    except TriadError as error:
+    elif isinstance(error, TriadError):
         fail(shard, attempt.held(), str(error), final=True)
-    except Exception as error:
-        logger.exception("Shard %s of run %s crashed", shard.pk, shard.run_id)
-        fail(shard, attempt.held(), f"{type(error).__name__}: {error}")
-    if not committed:
-        attempt.discard_files()
+    elif isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        cause = f"The worker {vitals.NAME} ran out of disk space ({error.strerror}). Free some, and retry the run."
+        fail(shard, attempt.held(), cause, final=True)
+    else:
+        logger.error("Shard %s of run %s crashed", shard.pk, shard.run_id, exc_info=error)
+        kind = f"the worker {vitals.NAME} ran out of memory" if isinstance(error, MemoryError) else type(error).__name__
+        fail(shard, attempt.held(), f"{kind}: {error}".replace("\0", "").removesuffix(": "))
 
 
 @transaction.atomic
@@ -60,7 +78,7 @@ def claim(shard_id: int) -> Shard | None:
     run, now = lock(shard.run_id), timezone.now()
     # A message may be delivered twice, or to two workers: only one of their updates finds the shard queued.
     claimed = Shard.objects.filter(pk=shard_id, state=State.QUEUED)
-    if not claimed.update(state=State.RUNNING, attempt=F("attempt") + 1, beat_at=now):
+    if not claimed.update(state=State.RUNNING, attempt=F("attempt") + 1, beat_at=Now(), worker=vitals.NAME):
         return None
     Run.objects.filter(pk=run.pk, state=State.QUEUED).update(state=State.RUNNING, started_at=now)
     run.log(f"{shard.label}: started.")
@@ -68,11 +86,11 @@ def claim(shard_id: int) -> Shard | None:
 
 
 @transaction.atomic
-def commit(attempt: Attempt, output: Output) -> bool:
+def commit(attempt: Attempt, output: Output) -> None:
     run = lock(attempt.run.pk)
     # A worker that froze may wake after its shard has gone to another: its attempt number no longer matches.
     if not attempt.held().update(state=State.DONE, progress=1, seconds=attempt.seconds, summary=output.summary):
-        return False
+        return
     for key in MUST_AGREE:
         if len({each[key] for each in (run.environment, attempt.environment) if key in each}) > 1:
             raise TriadError(
@@ -92,7 +110,6 @@ def commit(attempt: Attempt, output: Output) -> bool:
             start_chain(study=run.study, steps=run.then, by=run.created_by)
         except Exception as error:  # whatever it is, it must not undo the work just done
             run.log(f"The next stage could not start: {error}")
-    return True
 
 
 @transaction.atomic

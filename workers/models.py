@@ -1,3 +1,4 @@
+import logging
 from functools import cached_property
 from typing import Any
 
@@ -79,7 +80,8 @@ class Run(models.Model):
         left = sum(part.weight for part in self.parts) - done
         return sum(part.seconds for part in self.parts) / done * left / max(1, running)
 
-    def log(self, text: str) -> None:
+    def log(self, text: str, **about: int) -> None:
+        logging.getLogger("workers").info(text, extra={"run": self.pk, **about})
         LogLine.objects.create(run=self, text=text)
 
     def describe(self) -> dict[str, Any]:
@@ -102,6 +104,7 @@ class Shard(models.Model):
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
     attempt = models.PositiveIntegerField(default=0, help_text="Grows with each claim; only its holder may commit.")
     failures = models.PositiveIntegerField(default=0, help_text="Claimed attempts that crashed or fell silent.")
+    worker = models.CharField(max_length=300, blank=True, help_text="The last to claim it.")
     progress = models.FloatField(default=0)
     seconds = models.FloatField(default=0)
     summary = models.JSONField(default=dict)
@@ -129,5 +132,7 @@ class Worker(models.Model):
 
     name = models.CharField(max_length=300, unique=True)
     queues = models.JSONField()
-    device = models.CharField(max_length=40)
+    device = models.CharField(max_length=200)
+    memory = models.JSONField(default=list, help_text="Bytes used and in all, of its RAM and of each card.")
+    model = models.CharField(max_length=250, blank=True)
     beat_at = models.DateTimeField()

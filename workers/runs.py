@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from itertools import dropwhile
 from typing import Any
 
-from django.db import transaction
+from django.conf import settings
+from django.db import connection, transaction
 from django.utils import timezone
 
 from accounts.models import Study, User
@@ -20,6 +21,10 @@ Step = tuple[str, Mapping[str, Any]]
 
 def lock(run_id: int) -> Run:
     """Every change to a run or its shards starts here. On SQLite, the transaction already holds the write lock."""
+    if connection.vendor == "postgresql":  # or a process that froze in here would hold the run up for ever
+        with connection.cursor() as cursor:
+            limit = str(round(3000 * settings.TRIAD_SILENCE_SECONDS))
+            cursor.execute("SELECT set_config('idle_in_transaction_session_timeout', %s, true)", [limit])
     return Run.objects.select_for_update().get(pk=run_id)
 
 

@@ -3,7 +3,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import Event, Thread
 
-from django.db import connections
+from django.db import OperationalError, connections
 
 logger = logging.getLogger(__name__)
 
@@ -17,8 +17,9 @@ def repeating(action: Callable[[], object], seconds: float) -> Iterator[None]:
         while not stopped.wait(seconds):
             try:
                 action()
-            except Exception:
-                logger.exception("%s failed, and will be tried again", action)
+            except Exception as error:
+                expected = isinstance(error, OperationalError)  # a database that is down needs no traceback
+                logger.warning("A background task failed, and will be tried again: %s", error, exc_info=not expected)
                 connections.close_all()
         connections.close_all()
 

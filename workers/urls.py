@@ -5,6 +5,7 @@ from workers import api, views
 
 pages = [
     path("stages/<slug:name>/", views.start, name="start"),
+    path("workers/", views.worker_list, name="workers"),
     path("runs/", views.run_list, name="runs"),
     path("runs/stale/", views.rerun_stale, name="rerun-stale"),
     path("runs/<int:number>/", views.run_page, name="run"),
@@ -15,6 +16,7 @@ pages = [
 ]
 routes = [
     path("stages/<slug:name>/runs/", api.Starting.as_view({"post": "create"})),
+    path("workers/", api.workers),
     path("runs/stale/", api.Rerunning.as_view({"post": "create"})),
     *routes_of({"runs": api.Runs, "runs/<int:number>/log": api.LogLines, "runs/<int:number>/shards": api.Shards}),
 ]

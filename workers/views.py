@@ -10,6 +10,7 @@ from workers import runs
 from workers.current import current_runs
 from workers.forms import ParamsForm
 from workers.params import as_text
+from workers.roster import roster, unserved
 from workers.stages import PRESETS, all_stages, stage_named
 from workers.sweeper import unattended
 
@@ -63,6 +64,12 @@ def run_page(request: StudyRequest, number: int) -> HttpResponse:
         "is_current": run in current_runs(request.study).values(),
     }
     return render(request, "workers/_progress.html" if request.htmx else "workers/run.html", context)
+
+
+@study_view(READERS)
+def worker_list(request: StudyRequest) -> HttpResponse:
+    context = {"workers": roster(request.study, request.user), "unserved": unserved(request.study).items()}
+    return render(request, "workers/workers.html", context)
 
 
 @study_view(ADMINS, ["POST"])

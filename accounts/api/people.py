@@ -5,6 +5,7 @@ from typing import Any, Literal, TypedDict
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from pydantic import Field
+from rest_framework.decorators import action
 from rest_framework.exceptions import PermissionDenied
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -16,6 +17,7 @@ from accounts.api.reading import Body, read_body
 from accounts.api.records import Records, StudyRecords, column
 from accounts.api.schema import answers
 from accounts.models import Invitation, Membership, Role, Study, Token
+from accounts.resets import reset_path
 from accounts.tokens import MAX_NAME, issue_token
 from pipeline.digest import digest
 from pipeline.errors import TriadError
@@ -55,6 +57,10 @@ class Studies(Records):
         return self.show(membership.ensure_study(slug=body.slug, name=body.name).pk, 201)
 
 
+class ResetLink(TypedDict):
+    link: str
+
+
 class Members(StudyRecords):
     """The study's members. `user` is the id that rounds know a reviewer by."""
 
@@ -70,6 +76,14 @@ class Members(StudyRecords):
         """Remove a member. Their votes stay."""
         membership.remove_member(membership=self.row(), by=caller(request))
         return Response(status=204)
+
+    @extend_schema(request=None, responses=answers(ResetLink))
+    @action(["post"], detail=True)
+    def reset(self, request: Request, **address: Any) -> Response:
+        """Make a link with which a member sets a new password. It works once, for a day."""
+        return Response(
+            ResetLink(link=request.build_absolute_uri(reset_path(user=self.row().user, by=caller(request))))
+        )
 
 
 class NewInvitation(Body):

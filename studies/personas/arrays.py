@@ -3,11 +3,10 @@
 import io
 
 import numpy as np
-from django.core.files.storage import default_storage
 
-from pipeline.errors import TriadError
 from studies.personas.models import StoredArray
 from workers.attempt import Attempt
+from workers.files import open_file
 from workers.models import Run
 
 
@@ -24,9 +23,6 @@ def store(attempt: Attempt, first: int = 0, **arrays: np.ndarray) -> list[Stored
 def fetch(run: Run | int, name: str) -> np.ndarray:
     pieces = []
     for path in StoredArray.objects.filter(run=run, name=name).values_list("path", flat=True):
-        try:
-            with default_storage.open(path) as file:
-                pieces.append(np.load(file, allow_pickle=False))
-        except FileNotFoundError as error:
-            raise TriadError(f"The file {path} is missing. Give every process the same TRIAD_HOME.") from error
+        with open_file(path) as file:
+            pieces.append(np.load(io.BytesIO(file.read()), allow_pickle=False))
     return np.concatenate(pieces)

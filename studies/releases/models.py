@@ -1,11 +1,11 @@
-from django.core.files import File
-from django.core.files.storage import default_storage
+from typing import IO
+
 from django.db import models
 from django.urls import reverse
 
 from accounts.models import Study
 from annotation.ledger import Ledger
-from pipeline.errors import TriadError
+from workers.files import open_file
 from workers.models import Run
 
 
@@ -32,8 +32,5 @@ class Release(Ledger):
     def file_name(self) -> str:
         return f"{self.manifest['folder']}.zip"
 
-    def open(self) -> "File[bytes]":
-        try:
-            return default_storage.open(self.path)
-        except FileNotFoundError as error:
-            raise TriadError(f"The file {self.path} is missing from TRIAD_HOME. Restore it from a backup.") from error
+    def open(self) -> IO[bytes]:
+        return open_file(self.path)

@@ -2,8 +2,6 @@ from hashlib import file_digest
 from tempfile import TemporaryFile
 
 from django.conf import settings
-from django.core.files import File
-from django.core.files.storage import default_storage
 from django.template.defaultfilters import filesizeformat, pluralize
 
 from pipeline.digest import digest
@@ -44,9 +42,7 @@ class Freeze(Stage[ReleaseParams]):
             size = file.tell()
             file.seek(0)
             checksum = file_digest(file, "sha256").hexdigest()
-            path = attempt.save_file("release.zip", b"")  # for its name: the zip may not fit in memory
-            default_storage.delete(path)
-            default_storage.save(path, File(file))
+            path = attempt.save_file("release.zip", file)
         release = Release(
             study=job.study,
             name=job.params.name,

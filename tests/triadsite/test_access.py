@@ -133,6 +133,15 @@ def test_every_route_for_every_role(cast, urls):
 
 def test_the_routes_outside_studies_are_the_known_ones(cast):
     outside = {route for route in routes() if "studies/<" not in route and not route.startswith("admin/")}
-    assert {route.split("/")[0] for route in outside} == {"", "login", "logout", "join", "account", "api"}
+    assert {route.split("/")[0] for route in outside} == {
+        "",
+        "login",
+        "logout",
+        "join",
+        "reset",
+        "account",
+        "api",
+        "health",
+    }
     assert client_of(cast.admin).get("/admin/accounts/user/").url.startswith("/admin/login/")
     assert "/studies/lab/" not in client_of(cast.outsider).get("/", follow=True).text

@@ -4,13 +4,14 @@ from datetime import timedelta
 
 import pytest
 from django.core.files.storage import default_storage
+from django.db import OperationalError
 from django.utils import timezone
 from pydantic import Field
 
 from pipeline.errors import TriadError
 from tests.jobs import drain
 from workers import attempt as attempts
-from workers import dispatch, execution, stages, sweeper
+from workers import dispatch, execution, stages, sweeper, vitals
 from workers.attempt import Attempt
 from workers.current import current_runs
 from workers.models import LogLine, Run, Shard, State
@@ -198,3 +199,29 @@ def test_rest_offers_the_same_declaration(client, cast, stage):
         202,
         "done",
     )
+
+
+def test_files_stay_when_a_commit_succeeds_but_its_answer_is_lost(run, stage, monkeypatch):
+    def unanswered(attempt, output, commit=execution.commit):
+        commit(attempt, output)
+        raise OperationalError("the connection was closed")
+
+    monkeypatch.setattr(execution, "commit", unanswered)
+    drain()
+    assert (state(run), stage.computed, results(run)) == (State.DONE, [0, 1], (2, 2))
+
+
+def test_the_workers_page_shows_each_worker_but_not_another_studys_work(client, run, cast, monkeypatch):
+    client.force_login(cast.admin)
+    assert "2 of this study’s shards wait on the gpu queue" in client.get("/studies/lab/workers/").text
+    monkeypatch.setitem(vitals.loaded, "model", "private/model")
+    vitals.beat(["gpu"], "cuda:1")
+    execution.claim(run.shards.first().pk)
+    page = client.get("/studies/lab/workers/").text
+    assert (
+        all(each in page for each in (vitals.NAME, "cuda:1", "RAM", f"Run {run.pk}", "alive"))
+        and "shards wait" not in page
+    )
+    client.force_login(cast.outsider)
+    page = client.get("/studies/other/workers/").text
+    assert "another study" in page and "private/model" not in page and "Run " not in page

@@ -1,29 +1,14 @@
 import os
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
 
-from accounts.commands import TriadCommand
+from accounts.commands import TriadCommand, written_whole
 from accounts.membership import find_study
 from pipeline.errors import TriadError
 from studies.exports import MEDIA_TYPES, NAMES, export, formats_of
-
-
-def save(content: Iterable[bytes], out: Path) -> None:
-    """Written aside and then renamed, so that a failure never leaves half a file."""
-    partial = out.parent / f".{out.name}.{os.getpid()}"
-    try:
-        with partial.open("wb") as file:
-            file.writelines(content)
-        partial.replace(out)
-    except OSError as error:
-        raise TriadError(f"{out} can't be written: {error.strerror}.") from error
-    finally:
-        if os.path.exists(partial):  # noqa: PTH110, as Path.exists raises on a name that is too long
-            partial.unlink()
 
 
 class Command(TriadCommand):
@@ -43,7 +28,8 @@ class Command(TriadCommand):
         format = format or (ending if ending in MEDIA_TYPES else formats_of(dataset)[0])
         content = export(study=find_study(study), name=dataset, format=format, names=options["names"])
         if out:
-            save(content, out)
+            with written_whole(out) as file:
+                file.writelines(content)
         elif format not in ("jsonl", "csv") and sys.stdout.isatty():
             raise TriadError(f"A terminal can't show {format}. Add --out {dataset}.{format}.")
         else:

@@ -2,10 +2,8 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
-from rich.console import Console
-from rich.progress import Progress
 
-from accounts.commands import TriadCommand
+from accounts.commands import TriadCommand, progress_bar
 from pipeline.manifold.arrays import read_triplets, read_vectors
 from pipeline.progress import part
 from studies.personas.geometry import ShapeParams
@@ -34,13 +32,7 @@ class Command(TriadCommand):
         from pipeline.manifold import tcr
         from pipeline.manifold.survey import survey
 
-        console = Console(stderr=True)
-        with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-            task = bar.add_task("Measuring", total=1)
-
-            def progress(share: float) -> None:
-                bar.update(task, completed=share)
-
+        with progress_bar("Measuring") as progress:
             found = survey(points, params.settings, **params.curvature, progress=part(progress, 0, 0.8))
             rates = []
             if rows is not None:

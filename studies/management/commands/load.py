@@ -3,10 +3,8 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
-from rich.console import Console
-from rich.progress import Progress
 
-from accounts.commands import TriadCommand
+from accounts.commands import TriadCommand, progress_bar
 from pipeline.errors import TriadError
 from studies.imports.columns import assignments
 from studies.imports.kinds import KINDS
@@ -36,11 +34,8 @@ class Command(TriadCommand):
     def handle(self, *, kind: str, file: Path, study: str, as_json: bool, **options: Any) -> None:
         chosen = {name: options[name] for name in ("credit", "licence", "replace", "dry_run")}
         chosen |= {name: assignments(options[name]) for name in ("columns", "values")}
-        console = Console(stderr=True)
-        with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-            task = bar.add_task("Importing", total=1)
-            chosen["progress"] = lambda share: bar.update(task, completed=share)
-            outcome = attempt_load(kind=KINDS[kind], path=file, slug=study, **chosen)
+        with progress_bar("Importing") as progress:
+            outcome = attempt_load(kind=KINDS[kind], path=file, slug=study, progress=progress, **chosen)
         if as_json:
             self.say_json(asdict(outcome))
         if outcome.problems:

@@ -1,13 +1,13 @@
+import shutil
 from pathlib import Path
 from typing import Any
 
 from django.core.management import call_command
 from django.core.management.base import CommandParser
 
-from accounts.commands import TriadCommand
+from accounts.commands import TriadCommand, written_whole
 from accounts.membership import find_study
 from pipeline.errors import TriadError
-from studies.management.commands.export import save
 from studies.releases.params import STAGE, ReleaseParams
 
 SETTINGS = [name for name in ReleaseParams.model_fields if name != "name"]
@@ -36,8 +36,8 @@ class Command(TriadCommand):
             known = ", ".join(releases.values_list("name", flat=True)) or "none yet"
             raise TriadError(f"There is no release “{name}”. Releases: {known}.")
         if out:
-            with release.open() as file:
-                save(file.chunks(), out)
+            with release.open() as file, written_whole(out) as copy:
+                shutil.copyfileobj(file, copy)
         if as_json:
             self.say_json({field: getattr(release, field) for field in ("name", "size", "sha256", "manifest")})
         else:

@@ -10,6 +10,7 @@ from accounts.models import Study, User
 from pipeline.errors import TriadError
 from triadsite import demo
 from triadsite.server import DEFAULT_PORT, add_address_arguments, first_login, greeting, serving
+from workers import vitals
 from workers.embedded import embedded_worker
 from workers.following import follow
 from workers.models import State
@@ -29,6 +30,8 @@ class Command(TriadCommand):
     def handle(
         self, *, host: str, port: int | None, no_serve: bool, quick: bool, as_json: bool, **options: Any
     ) -> None:
+        if not vitals.can_run_models():
+            raise TriadError(vitals.NO_TORCH)
         admin, _ = first_login()
         study = demo.starter_study(admin)
         web = contextlib.nullcontext(f"http://{host}:{port or DEFAULT_PORT}") if no_serve else serving(host, port)

@@ -1,0 +1,61 @@
+"""One extraction on two workers, on one worker, and as a library call, each at one thread, with the model loaded."""
+
+import contextlib
+import json
+import tempfile
+import time
+from typing import Any
+
+import torch
+
+from benchmarks import starter
+from benchmarks.harness import MODEL, Result, timed
+from benchmarks.soak import Lab
+from benchmarks.web import serving_triad, triad_env
+from pipeline.engine import load_engine
+from pipeline.personas.asking import Speech
+from pipeline.personas.extraction import extract
+
+JOB = {"personas": 100, "validation": 50, "probes": 6, "max_new_tokens": 16, "layers": [14, 16], "other_layers": []}
+
+
+def run() -> list[Result]:
+    with tempfile.TemporaryDirectory() as home, contextlib.ExitStack() as stack:
+        lab = Lab(environment := triad_env(home))
+        for kind in ("personas", "probes"):
+            lab.command("load", kind, starter.STARTER / f"{kind}.csv", "--study", "soak")
+        lab.connect(stack.enter_context(serving_triad(environment)))
+
+        def through_workers(params: dict[str, Any]) -> float:
+            began = time.perf_counter()
+            key = json.loads(lab.call("stages/extract_personas/runs/?fresh=true", params))["id"]
+            while (ended := json.loads(lab.call(f"runs/{key}/")))["active"]:
+                time.sleep(0.25)
+            if ended["state"] != "done":
+                raise SystemExit(ended["error"])
+            return time.perf_counter() - began
+
+        seconds = []
+        for count in (1, 2):
+            stack.enter_context(lab.worker())
+            while sum(bool(each["model"]) for each in json.loads(lab.call("workers/"))) < count:
+                through_workers(JOB | {"personas": 12})
+            seconds.append(through_workers(JOB))
+        sample = [json.loads(line)["persona"] for line in lab.call("exports/persona_sample.jsonl").splitlines()]
+
+    threads, engine = torch.get_num_threads(), load_engine(MODEL, device="cpu")
+    systems, probes = (
+        [f"You are this person: {text}" for text in sample],
+        [row["probe"] for row in starter.rows("probes.csv")[:6]],
+    )
+    torch.set_num_threads(1)
+    extract(engine, systems[:12], probes, [14, 16], Speech(16))
+    direct, _ = timed(lambda: extract(engine, systems, probes, [14, 16], Speech(16)), repeats=1)
+    torch.set_num_threads(threads)
+    one, two = seconds
+    return [
+        Result("two_workers", two, "one Triad worker", one, {"threads_each": 1}),
+        Result(
+            "job_overhead", one, "the same stage as a library call", direct, {"overhead": round(one / direct - 1, 3)}
+        ),
+    ]

@@ -1,0 +1,13 @@
+"""Runs the tests that use the database on a throwaway PostgreSQL server. Further arguments go to pytest."""
+
+import os
+import subprocess
+import sys
+
+from tests.lab.servers import Postgres
+
+with Postgres() as server:
+    environment = os.environ | {"TRIAD_TEST_DATABASE_URL": server.url()}
+    sys.exit(
+        subprocess.run([sys.executable, "-m", "pytest", "-m", "database", *sys.argv[1:]], env=environment).returncode
+    )
