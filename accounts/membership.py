@@ -22,11 +22,15 @@ def find_study(slug: str) -> Study:
     return study
 
 
-def ensure_study(*, slug: str, name: str = "") -> Study:
+def check_slug(slug: str) -> None:
     try:
-        Study(slug=slug, name=name or slug).clean_fields()
+        Study(slug=slug, name=slug).clean_fields()
     except ValidationError as error:
         raise TriadError(f"“{slug}” can't name a study. Use up to 60 letters, digits, - and _.") from error
+
+
+def ensure_study(*, slug: str, name: str = "") -> Study:
+    check_slug(slug)
     return Study.objects.get_or_create(slug=slug, defaults={"name": name or slug})[0]
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from accounts.membership import ensure_study
+from accounts.membership import check_slug, ensure_study
 from accounts.models import Study
 from pipeline.errors import TriadError
 from pipeline.progress import Progress, part, silent
@@ -37,6 +37,7 @@ def load(*, kind: type[Importer], path: Path, slug: str, progress: Progress = si
 
     The other keywords are those of `Options`.
     """
+    check_slug(slug)
     reading = Reading(kind, path, options := Options(**chosen))
     reading.require_rows()
     credit = {name: as_text(text) for name, text in reading.credit.items()}

@@ -100,7 +100,7 @@ def test_an_admins_link_resets_a_password_once_and_opens_no_other_study(cast, cl
     client.force_login(cast.admin)
     reviewer, shared = cast.reviewers[:2]
     link, token, visitor = (
-        re.search(r'id="link">(\S+)<', ask(reviewer))[1],
+        re.search(r'id="link">([^<]+)<', ask(reviewer))[1],
         issue_token(user=reviewer, name="old"),
         Client(),
     )
