@@ -14,7 +14,7 @@ from django.utils.cache import add_never_cache_headers
 from django.utils.http import url_has_allowed_host_and_scheme
 from django_htmx.middleware import HtmxDetails
 
-from accounts.models import Membership, Role, Study, User
+from accounts.models import DRAFT, Membership, Role, Study, User
 from pipeline.errors import TriadError
 
 ADMINS = (Role.ADMIN,)
@@ -34,7 +34,16 @@ class StudyRequest(UserRequest):
 
 
 def studies_of(user: User) -> QuerySet[Study]:
-    return Study.objects.all() if user.is_superuser else Study.objects.filter(memberships__user=user)
+    return (
+        Study.objects.exclude(slug__startswith=DRAFT)
+        if user.is_superuser
+        else Study.objects.filter(memberships__user=user)
+    )
+
+
+def require_site_admin(user: User) -> None:
+    if not user.is_superuser:
+        raise PermissionDenied("Only the site's admins can start a study.")
 
 
 def study_for(user: User, slug: str, roles: Collection[str]) -> tuple[Study, str]:

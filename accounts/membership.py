@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from accounts.models import INVITATION_SALT, Invitation, Membership, Role, Study, User
+from accounts.models import DRAFT, INVITATION_SALT, Invitation, Membership, Role, Study, User
 from pipeline.errors import TriadError
 
 INVITATION_DAYS, MAX_INVITATION_DAYS = 14, 90
@@ -17,7 +17,10 @@ INVITATION_DAYS, MAX_INVITATION_DAYS = 14, 90
 def find_study(slug: str) -> Study:
     study = Study.objects.filter(slug=slug).first()
     if study is None:
-        known = ", ".join(Study.objects.values_list("slug", flat=True)) or "none yet; `load` or `demo` makes one"
+        known = (
+            ", ".join(Study.objects.exclude(slug__startswith=DRAFT).values_list("slug", flat=True))
+            or "none yet; `load` or `demo` makes one"
+        )
         raise TriadError(f"There is no study “{slug}”. Studies: {known}.")
     return study
 

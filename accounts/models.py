@@ -6,6 +6,8 @@ from django.db import models
 from django.urls import reverse
 
 INVITATION_SALT = "accounts.invitation"
+DRAFT = "draft--"
+"""A study whose slug starts so is still being filled, or never was. No list shows it."""
 
 
 class User(AbstractUser):

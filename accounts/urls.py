@@ -9,7 +9,6 @@ from accounts.resets import ResetView
 routes = [
     path("schema/", docs.schema, name="api-schema"),
     path("docs/", docs.page, name="api-docs"),
-    path("studies/", people.Studies.as_view({"get": "list", "post": "create"})),
     *routes_of(
         {
             "tokens": people.Tokens,

@@ -1,12 +1,15 @@
 """What votes add up to. `resolve` is the whole rule; everything else here keeps items in step with it."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from statistics import median_low
+from typing import NamedTuple
 
+from django.db.models import QuerySet
+
+from accounts.memo import kept_while
 from accounts.models import Study
-from annotation.models import LIVE, Assignment, Item, Source, Status
+from annotation.models import LIVE, Assignment, Event, Item, Round, Source, Status
 from annotation.tasks import UNSURE, Discussion, Task
 
 GOLD_SEATS = 30_000
@@ -50,8 +53,7 @@ def _decide(task: Task, item: Item, seats: list[Assignment], panel: Item | None)
     return Status.DECIDED if outcome else Status.NO_MAJORITY, outcome, source
 
 
-@dataclass(frozen=True)
-class Decision:
+class Decision(NamedTuple):
     label: str
     source: str
     round_id: int
@@ -62,13 +64,36 @@ class Decision:
         return str(Source(self.source).label)
 
 
-def decisions(study: Study, tasks: Iterable[Task]) -> dict[str, Decision]:
+def history_stamp(rounds: QuerySet[Round]) -> Hashable:
+    """Whatever changes a vote or an outcome adds a line to its round's history, and no line is ever removed.
+
+    So their number tells any two moments apart. The last id would not: on PostgreSQL, ids commit out of order.
+    """
+    opened = dict(rounds.filter(opened_at__isnull=False).values_list("pk", "opened_at"))
+    return *opened.items(), Event.objects.filter(round__in=opened).count()
+
+
+def decisions(study: Study, tasks: Iterable[Task]) -> Mapping[str, Decision]:
     """What people have decided, by the hash of the content that they saw. More authority wins, then the later item.
 
     A gold answer is not a vote, so it counts only once its reviewers' majority has given it too.
 
     A study asks for this when it needs it, so a label can't fall out of step with an undone vote or a reseated panel.
     """
+    return _decisions((study, tuple(tasks)))
+
+
+def decisions_stamp(asked: tuple[Study, tuple[Task, ...]]) -> Hashable:
+    """A panel's votes decide the item that was sent to it."""
+    study, tasks = asked
+    return history_stamp(
+        study.rounds.filter(task_name__in=[n for each in tasks for n in (each.name, each.escalates_to)])
+    )
+
+
+@kept_while(decisions_stamp)
+def _decisions(asked: tuple[Study, tuple[Task, ...]]) -> dict[str, Decision]:
+    study, tasks = asked
     rounds = study.rounds.filter(task_name__in=[task.name for task in tasks], opened_at__isnull=False)
     decided = Item.objects.filter(round__in=rounds, status=Status.DECIDED).exclude(source=Source.GOLD)
     rows = decided.values_list("content_id", "outcome", "source", "round_id", "id")

@@ -9,12 +9,16 @@ from benchmarks.harness import HERE
 
 NAMES = (
     "probing_sweep",
+    "probing_vs_batched",
+    "staged_probing",
     "retrieval",
     "situation_eval",
     "persona_extraction",
     "curvature",
     "geometry_at_scale",
     "review_round_trip",
+    "pages",
+    "playground",
     "importing",
     "exporting",
     "two_workers",
@@ -30,8 +34,8 @@ def main(names: list[str]) -> None:
     rows = {row["name"]: row for row in json.loads(path.read_text())} if path.exists() else {}
     for name in names or NAMES:
         for result in importlib.import_module(f"benchmarks.{name}").run():
-            rows[result.name] = result.as_row()
-            print(json.dumps(rows[result.name]), flush=True)
+            print(json.dumps(row := result.as_row()), flush=True)
+            rows[row["name"]] = row
             path.write_text(json.dumps(list(rows.values()), indent=2) + "\n")
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import psutil
+from joblib.externals.loky import get_reusable_executor
 
 from benchmarks.harness import Result, timed
 from benchmarks.synthetic import DIMENSION, curved_vectors
@@ -22,6 +23,7 @@ def measure() -> tuple[float, dict[str, Any]]:
     seconds, found = timed(lambda: survey(vectors, Settings(dimension=DIMENSION)), repeats=1)
     pairs = np.random.default_rng(0).choice(PERSONAS, (20, 2), replace=False)
     queries = [timed(lambda: walk(found.manifold, *pair, "geodesic"), repeats=1)[0] for pair in pairs]  # noqa: B023
+    get_reusable_executor().shutdown()  # or this process would wait minutes for curvature's idle ones
     return seconds, {
         "components": found.report["pca"]["components"],
         "edges": found.report["graph"]["edges"],

@@ -1,6 +1,7 @@
 """What the benchmarks share: timing, a result's shape, and peers in environments of their own."""
 
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -12,12 +13,15 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 HERE = Path(__file__).resolve().parent
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+HARD = bool(os.environ.get("TRIAD_BENCH_HARD"))
+"""Inputs that nothing was tuned on: a larger model, and prompts of very uneven length. Each is timed once."""
+MODEL = f"HuggingFaceTB/SmolLM2-{'360M' if HARD else '135M'}-Instruct"
 PEERS = {
     "steering-vectors": ["torch==2.13.0", "steering-vectors==0.12.2"],
     "sae-lens": ["torch==2.13.0", "sae-lens==6.61.5"],
     "graph-ricci": ["GraphRicciCurvature==0.6.1"],
     "transformers": ["torch==2.13.0", "transformers==5.27.1"],
+    "nnsight": ["torch==2.13.0", "nnsight"],
     "label-studio": ["label-studio==1.23.2"],
 }
 T = TypeVar("T")
@@ -34,7 +38,7 @@ class Result:
     def as_row(self) -> dict[str, Any]:
         times = {"ours_s": round(self.ours_s, 5), "peer": self.peer, "peer_s": self.peer_s and round(self.peer_s, 5)}
         return {
-            "name": self.name,
+            "name": self.name + "_hard" * HARD,
             **times,
             "ratio": self.peer_s and round(self.peer_s / self.ours_s, 2),
             **self.details,
@@ -44,7 +48,7 @@ class Result:
 def timed(work: Callable[[], T], repeats: int = 3) -> tuple[float, T]:
     """The median time of some calls, and the last one's result."""
     times = []
-    for _ in range(repeats):
+    for _ in range(1 if HARD else repeats):
         began = time.perf_counter()
         result = work()
         times.append(time.perf_counter() - began)

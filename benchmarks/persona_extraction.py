@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from benchmarks import starter
-from benchmarks.harness import MODEL, Result, require_equal, run_peer, timed
+from benchmarks.harness import HARD, MODEL, Result, require_equal, run_peer, timed
 from pipeline.engine import load_engine
 from pipeline.personas.asking import Speech
 from pipeline.personas.extraction import extract
@@ -21,6 +21,8 @@ def run() -> list[Result]:
         "persona_extraction": [row["persona"] for row in personas if row["type"] != "literary"][:32],
         "persona_extraction_long": [stories[at * PROFILE_CHARACTERS :][:PROFILE_CHARACTERS] for at in range(3)],
     }
+    if HARD:
+        workloads = {"persona_extraction": starter.uneven(workloads["persona_extraction"][:12], 16)}
     results = []
     for name, texts in workloads.items():
         systems = [f"You are this person: {text}" for text in texts]

@@ -3,7 +3,7 @@
 import torch
 
 from benchmarks import starter
-from benchmarks.harness import MODEL, Result, require_equal, run_peer, timed
+from benchmarks.harness import HARD, MODEL, Result, require_equal, run_peer, timed
 from pipeline.engine import load_engine
 from pipeline.probing import PAPER_ALPHAS, Probe, response_families
 
@@ -12,11 +12,17 @@ NORM = 40  # about phi of the demo's features
 TOKENS = 32
 
 
+def random_features(width: int) -> list[tuple[int, torch.Tensor]]:
+    directions = torch.randn(len(LAYERS), width, generator=torch.Generator().manual_seed(0))
+    return list(zip(LAYERS, NORM * torch.nn.functional.normalize(directions), strict=True))
+
+
 def run() -> list[Result]:
     engine = load_engine(MODEL, device="cpu", dtype="float32")
     questions = [row["question"] for row in starter.rows("questions.csv", "Extraversion")]
-    directions = torch.randn(len(LAYERS), engine.width, generator=torch.Generator().manual_seed(0))
-    features = list(zip(LAYERS, NORM * torch.nn.functional.normalize(directions), strict=True))
+    features = random_features(engine.width)
+    if HARD:
+        features, questions = features[:1], starter.uneven(questions)
     probes = [Probe(layer, vector, question) for layer, vector in features for question in questions]
     seconds, families = timed(lambda: response_families(engine, probes, max_new_tokens=TOKENS))
     peer = run_peer(

@@ -7,35 +7,20 @@ import numpy as np
 import torch
 
 from benchmarks import starter
-from benchmarks.harness import MODEL, Result, run_peer, timed
-from pipeline.engine import Engine, capture, load_engine
+from benchmarks.harness import HARD, MODEL, Result, run_peer, timed
+from benchmarks.random_llama import random_saes
+from pipeline.engine import load_engine
 from pipeline.retrieval import pooled_activations
-from pipeline.sae import Sae
 
 LAYERS = tuple(range(6, 22, 2))  # the middle of the model, where the paper's features lie
 WIDTH = 8
-L0 = 50  # as in the paper's SAEs
-
-
-def random_saes(engine: Engine, texts: list[str]) -> list[Sae]:
-    """JumpReLU SAEs whose thresholds let about L0 features fire per token. Speed does not depend on the weights."""
-    generator, features, saes = torch.Generator().manual_seed(0), WIDTH * engine.width, []
-    sample = next(capture(engine, engine.encode(texts[::30]), LAYERS, lambda batch: batch))
-    for layer in LAYERS:
-        hidden = sample.hidden[layer][sample.content]
-        weight = torch.nn.functional.normalize(torch.randn(features, engine.width, generator=generator))
-        bias = -weight @ hidden.median(0).values
-        threshold = (hidden[:200] @ weight.T + bias).quantile(1 - L0 / features).expand(features).clone()
-        saes.append(
-            Sae(layer, weight, bias, weight.clone(), torch.zeros(engine.width), threshold, threshold.clone(), "")
-        )
-    return saes
 
 
 def run() -> list[Result]:
     engine = load_engine(MODEL, device="cpu", dtype="float32")
     texts = [f"{row['clause']} {row[pole]}" for row in starter.rows("pairs.csv") for pole in ("high", "low")]
-    saes = random_saes(engine, texts)
+    texts = starter.uneven(texts[:150], 16) if HARD else texts
+    saes = random_saes(engine, texts[::30], list(LAYERS), WIDTH * engine.width)
 
     def counts() -> np.ndarray:
         fires = [pooled > 0 for pooled in pooled_activations(engine, saes, texts)]

@@ -20,7 +20,7 @@ from django.utils import timezone  # noqa: E402
 from accounts.commands import migrate  # noqa: E402
 from accounts.membership import ensure_study  # noqa: E402
 from accounts.models import Membership, Role, Study, User  # noqa: E402
-from annotation.models import Assignment, Item, Phase, Round, Seat, Vote  # noqa: E402
+from annotation.models import Assignment, Event, Item, Phase, Round, Seat, Vote  # noqa: E402
 from annotation.outcomes import resolve  # noqa: E402
 from annotation.rounds import CHUNK, open_round  # noqa: E402
 from annotation.tasks import FACET_LABELLING, Draft  # noqa: E402
@@ -39,17 +39,22 @@ def drafts(size: int) -> Iterator[Draft]:
 
 
 @transaction.atomic
-def simulate_votes(round: Round, raters: list[User], votes_each: int) -> None:
-    """Some of the raters vote on each item. Each gives its true label 70% of the time, and otherwise any."""
+def simulate_votes(round: Round, raters: list[User], votes_each: int, agree: float = 0.7) -> None:
+    """Some of the raters vote on each item. Each gives its true label with the chance `agree`, and otherwise any."""
     generator, now, items = random.Random(0), timezone.now(), round.items.select_related("content").iterator(CHUNK)
     outcomes: dict[tuple[str, str, str], list[int]] = {}
     while chunk := list(islice(items, CHUNK)):
         seats = []
         for item in chunk:
             labels = [choice.label for choice in round.task.choices(item.content.body, False)]
-            truth, voted = generator.choice(labels), {"round": round, "item": item, "state": Seat.VOTED}
+            truth = (
+                item.system_label
+                if item.system_label in labels and generator.random() < agree
+                else generator.choice(labels)
+            )
+            voted = {"round": round, "item": item, "state": Seat.VOTED}
             for slot, rater in enumerate(generator.sample(raters, votes_each)):
-                label = truth if generator.random() < 0.7 else generator.choice(labels)
+                label = truth if generator.random() < agree else generator.choice(labels)
                 seats.append(Assignment(reviewer=rater, slot=slot, blind_label=label, voted_at=now, **voted))
             resolve(round.task, item, seats[-votes_each:])
             outcomes.setdefault((item.status, item.outcome, item.source), []).append(item.pk)
@@ -59,6 +64,7 @@ def simulate_votes(round: Round, raters: list[User], votes_each: int) -> None:
     free = round.task.seats - votes_each
     for (status, outcome, source), keys in outcomes.items():
         Item.objects.filter(pk__in=keys).update(free=free, status=status, outcome=outcome, source=source)
+    Event.objects.bulk_create(Event(round=round, text="A simulated vote.") for _ in range(round.size * votes_each))
 
 
 def main(size: int, voted: int, votes_each: int) -> dict[str, str]:
@@ -76,4 +82,5 @@ def main(size: int, voted: int, votes_each: int) -> dict[str, str]:
     return paths
 
 
-print(json.dumps(main(*map(int, sys.argv[1:]))))
+if __name__ == "__main__":
+    print(json.dumps(main(*map(int, sys.argv[1:]))))

@@ -1,12 +1,13 @@
 """Every condition of one trait, scored by likelihood, against a batched loop over conditions with steering-vectors."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import torch
 
 from benchmarks import starter
-from benchmarks.harness import MODEL, Result, run_peer, timed
+from benchmarks.harness import HARD, MODEL, Result, run_peer, timed
 from pipeline.engine import load_engine
 from pipeline.evaluation.answering import by_scores
 from pipeline.evaluation.conditions import Condition, steered
@@ -28,6 +29,9 @@ def run() -> list[Result]:
         for each in records
         if each["personality"] == TRAIT
     ]
+    if HARD:
+        stems = starter.uneven([item.stem for item in items[:6]], 4)
+        items = [replace(item, stem=stem) for item, stem in zip(items, stems, strict=False)]
     [portraits] = starter.rows("portraits.csv", TRAIT)
     # The stage's default conditions. Speed does not depend on where a vector points, so all of them are random.
     vectors = (random_direction(NORM * torch.eye(engine.width)[0], seed) for seed in range(7))

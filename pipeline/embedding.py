@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from sentence_transformers import SentenceTransformer
 
-from pipeline.engine.devices import choose_device
-from pipeline.engine.linear import speed_up_linears
+from pipeline.devices import choose_device
 from pipeline.errors import TriadError
 from pipeline.hub import resolve_revision
+from pipeline.linear import speed_up_linears
 
 
 class Embedder:

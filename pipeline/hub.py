@@ -20,15 +20,18 @@ def folder_revision(name: str) -> str | None:
 
 def resolve_revision(name: str, revision: str = "main") -> str:
     """The commit that `revision` of a Hub model stands for, or the stamp of a local folder."""
-    from huggingface_hub import errors, hf_hub_download
-
     stamp = folder_revision(name)
     if stamp and revision.startswith("folder-") and revision != stamp:
         raise TriadError(f"The files in {name} have changed since the earlier stages ran. Run those again first.")
-    if stamp:
-        return stamp
+    return stamp or config_file(name, revision).parent.name
+
+
+def config_file(name: str, revision: str) -> Path:
+    """Of a model on the Hub."""
+    from huggingface_hub import errors, hf_hub_download
+
     try:
-        return Path(hf_hub_download(name, "config.json", revision=revision)).parent.name
+        return Path(hf_hub_download(name, "config.json", revision=revision))
     except errors.GatedRepoError as error:
         raise TriadError(
             f"The model “{name}” is gated. Accept its terms on huggingface.co, and set HF_TOKEN for the worker."

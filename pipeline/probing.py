@@ -1,14 +1,15 @@
 """Sweeps features' steering strength over probing questions, into response families (triad paper, section 4.2)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import torch
 from torch import Tensor
 
 from pipeline.digest import seed_from
 from pipeline.engine import Engine, Reply, Row, Steer, generate
-from pipeline.progress import Progress, silent
+from pipeline.progress import Progress, part, silent
 
 PAPER_ALPHAS = (-1.0, -0.5, -0.25, 0.0, 0.25, 0.5, 1.0)
 
@@ -33,12 +34,12 @@ def response_families(
     engine: Engine,
     probes: Sequence[Probe],
     alphas: Sequence[float] = PAPER_ALPHAS,
+    progress: Progress = silent,
     *,
     max_new_tokens: int = 64,
     reply_only: bool = False,
     temperature: float = 0.0,
     seed: int = 0,
-    progress: Progress = silent,
 ) -> list[list[Reply]]:
     """For each probe, its replies in the order of `alphas`.
 
@@ -54,3 +55,27 @@ def response_families(
     ]
     replies = generate(engine, rows, max_new_tokens, temperature, progress)
     return [replies[first : first + len(alphas)] for first in range(0, len(replies), len(alphas))]
+
+
+def staged_families(
+    sweep: Callable[[Sequence[Probe], Sequence[float], Progress], list[list[Reply]]],
+    probes: Sequence[Probe],
+    alphas: Sequence[float],
+    moves: Callable[[list[list[str]]], Sequence[bool]],
+    progress: Progress = silent,
+) -> list[dict[float, Reply]]:
+    """For each probe, its replies by alpha. All get the lowest, the middle and the highest alpha. Only those whose
+    three replies `moves` get the rest.
+
+    `sweep` is `response_families` with its engine and its decoding given.
+    """
+    first = [alphas[0], alphas[len(alphas) // 2], alphas[-1]]
+    rest, screened = [each for each in alphas if each not in first], sweep(probes, first, part(progress, 0, 0.6))
+    families = [dict(zip(first, replies, strict=True)) for replies in screened]
+    moving = list(
+        compress(range(len(probes)), moves([[each.text for each in own] for own in screened]) if probes else [])
+    )
+    if rest:
+        for at, replies in zip(moving, sweep([probes[at] for at in moving], rest, part(progress, 0.6, 1)), strict=True):
+            families[at] |= zip(rest, replies, strict=True)
+    return [dict(sorted(family.items())) for family in families]

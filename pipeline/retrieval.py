@@ -3,8 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import torch
 from scipy import sparse
+from torch import Tensor
 
+from pipeline.devices import tf32_products
 from pipeline.engine import Captured, Engine, capture
 from pipeline.errors import TriadError
 from pipeline.progress import Progress, silent
@@ -26,12 +29,28 @@ def layer_groups(features: Mapping[int, int], width: int, gigabytes: float) -> l
     return groups
 
 
+def _sparse(matrices: Sequence[Tensor]) -> list[sparse.csr_array]:
+    """Only what fired leaves the device, and all at once, so that it is not waited for at each layer."""
+    flat = torch.cat([each.flatten() for each in matrices])
+    fired = flat.nonzero()[:, 0]
+    places, values = fired.cpu().numpy(), flat[fired].cpu().numpy()
+    found, start = [], 0
+    for rows, width in (each.shape for each in matrices):
+        bounds = places.searchsorted(start + width * np.arange(rows + 1))
+        own = slice(bounds[0], bounds[-1])
+        columns, pointers = ((places[own] - start) % width).astype(np.int32), (bounds - bounds[0]).astype(np.int32)
+        found.append(sparse.csr_array((values[own], columns, pointers), (rows, width)))
+        start += rows * width
+    return found
+
+
 def pooled_activations(
-    engine: Engine, saes: Sequence[Sae], texts: Sequence[str], progress: Progress = silent
+    engine: Engine, saes: Sequence[Sae], texts: Sequence[str], progress: Progress = silent, *, tf32: bool = False
 ) -> list[sparse.csr_array]:
     """For each SAE, [texts, features]: the maximum over a text's tokens, special ones and the first aside.
 
-    Only the sparse results outlive a batch.
+    Only the sparse results outlive a batch. With `tf32`, a CUDA device rounds the encoder's inputs to 10 bits of
+    mantissa, which is several times as fast.
     """
     for sae in saes:
         check_width(engine, sae)
@@ -45,8 +64,8 @@ def pooled_activations(
         # A masked token is replaced by one of the same text that counts, which leaves the maximum as it is.
         stand_in = batch.paths[np.arange(len(content)), content.argmax(1)]
         nodes = engine.tensor(np.where(content, batch.paths, stand_in[:, None]))
-        pooled = [sae.max_pool(batch.hidden[sae.layer], nodes) for sae in saes]
-        return batch.rows, [sparse.csr_array(each.cpu().numpy()) for each in pooled]
+        with tf32_products(tf32 and engine.device.type == "cuda"):
+            return batch.rows, _sparse([sae.max_pool(batch.hidden[sae.layer], nodes) for sae in saes])
 
     batches = list(capture(engine, engine.encode(texts), {sae.layer for sae in saes}, pool, progress))
     order = np.argsort([row for rows, _ in batches for row in rows])

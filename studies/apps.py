@@ -8,11 +8,13 @@ class StudiesConfig(AppConfig):
     name = "studies"
 
     def ready(self) -> None:
-        from studies import paper, stages
-        from studies.personas.paper import MODELS
+        from studies import stages
+        from studies.playground import answering
+        from studies.setup import presets
+        from workers.errands import KINDS
         from workers.stages import PRESETS
 
-        PRESETS.update({each.preset: each.params for each in MODELS})
-        PRESETS["paper"] |= paper.PRESET
+        KINDS.update(answering.KINDS)
+        PRESETS.update({name: each.steps for name, each in presets.PRESETS.items() if each.steps})
         for module in pkgutil.iter_modules(stages.__path__):
             importlib.import_module(f"{stages.__name__}.{module.name}")

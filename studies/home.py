@@ -8,19 +8,22 @@ from django.shortcuts import redirect, render
 from django_htmx.http import HttpResponseClientRefresh
 
 from accounts.access import StudyRequest, study_view
+from accounts.membership import reviewers_of
 from accounts.models import Role, Study
 from annotation import progress
 from annotation.rounds import rounds_of
 from annotation.tasks import FACET_LABELLING, JUDGE_AUDIT, JUDGE_RELIABILITY, NATURALNESS, TRIPLET_VALIDATION, Task
-from studies.corpus.gate import AUDITED, PROVISIONAL, STALE, in_use
+from studies.corpus.contents import count_of
+from studies.corpus.gate import STALE
 from studies.corpus.models import ContrastPair, ProbingQuestion, Situation
-from studies.features.evidence import Evidence
 from studies.personas.material import BstQuestion, Persona, Probe
 from studies.personas.params import MANIFOLD, SIMILARITY, STEERING
-from studies.personas.triplets import validation_of
 from studies.reviews import REVIEWS
-from workers.current import Standing, ancestry, standings
+from studies.status import Statuses
+from workers.agenda import planned
+from workers.current import Standing
 from workers.models import Run, State
+from workers.stages import stage_named
 from workers.sweeper import unattended
 
 CORPUS = "Corpus"
@@ -38,39 +41,32 @@ def _review(study: Study, title: str, *tasks: Task, ready: bool = True) -> dict[
     }
 
 
-def status_of(standing: Standing, evidence: Evidence) -> str:
-    """The corpus stages and SAEs rest on no label, candidates on the facet labels, and verdicts on the audit too."""
-    if standing.run is None or standing.stale:
-        return STALE if standing.stale else ""
-    made_from = ancestry(standing.run)
-    if "triplets" in made_from:
-        return validation_of(made_from["triplets"]).status
-    if "selection" in made_from:
-        chosen = evidence.candidates.filter(
-            pk__in=[each["candidate"] for each in made_from["selection"].summary["features"]]
-        )
-        audited = {each.status for each in evidence.features(chosen)} == {AUDITED}
-    elif "verdicts" in made_from:
-        judged = [each for each in evidence.features() if each.verdict and (each.verdict.selected or each.decision)]
-        audited = {each.status for each in judged} == {AUDITED}
-    elif "candidates" in made_from:
-        audited = set(made_from["candidates"].candidates.values_list("trait", flat=True)) <= evidence.audited_traits
-    else:
-        return ""
-    return AUDITED if audited else PROVISIONAL
+def _waiting(study: Study, sections: list[dict[str, Any]]) -> dict[str, Any]:
+    """What the experts have yet to do: rounds with items left, and results that no round has been opened on."""
+    reviews = [section["review"] for section in sections if section["review"]]
+    return {
+        "rounds": [
+            (round, left)
+            for review in reviews
+            for round, counts in review["rounds"]
+            if not round.closed_at and (left := counts["total"] - counts["decided"])
+        ],
+        "unopened": [review for review in reviews if review["reviews"] and not review["rounds"]],
+        "reviewers": reviewers_of(study).count(),
+    }
 
 
 def _sections(study: Study, latest: dict[str, Run], has_pairs: bool) -> list[dict[str, Any]]:
     """A stage that has not run is only listed, not drawn, where imports or another stage can do its job."""
-    evidence, found = Evidence(study), [each for each in standings(study) if each.stage.section]
-    evidence.stale = ""  # it is asked only about stages that `found` shows not to be
+    statuses, plan = Statuses(study), planned(study)
+    found = [each for each in statuses.standings if each.stage.section]
     drawn: dict[str, Standing] = {}
     for each in found:
-        if each.stage.makes not in drawn or each.run:
+        if each.stage.makes not in drawn or each.run or (each.stage.name in plan and not drawn[each.stage.makes].run):
             drawn[each.stage.makes] = each
     made = {product for product, each in drawn.items() if each.run}
     reviews = {
-        CORPUS: _review(study, "Label the situations", FACET_LABELLING),
+        CORPUS: _review(study, "Label the situations", FACET_LABELLING, ready=bool(count_of(study, Situation))),
         "Person": _review(study, "Audit the features", JUDGE_AUDIT, JUDGE_RELIABILITY, ready="verdicts" in made),
         SIMILARITY: _review(study, "Validate the triplets", TRIPLET_VALIDATION, ready="triplets" in made),
         STEERING: _review(study, "Rate the dialogues", NATURALNESS, ready="dialogues" in made),
@@ -81,13 +77,20 @@ def _sections(study: Study, latest: dict[str, Run], has_pairs: bool) -> list[dic
         for each in members:
             needed = drawn[each.stage.makes] is each and not (each.stage.optional or (title == CORPUS and has_pairs))
             run = latest.get(each.stage.name)
-            if each.run or needed or (run and run.state != State.DONE):
-                steps.append({"standing": each, "latest": run, "status": status_of(each, evidence)})
+            if (
+                each.run
+                or needed
+                or (drawn[each.stage.makes] is each and each.stage.name in plan)
+                or (run and run.state != State.DONE)
+            ):
+                steps.append(
+                    {"standing": each, "latest": run, "status": statuses.of(each.stage.makes) if each.run else ""}
+                )
             elif not each.missing:
                 others.append(each.stage)
         sections.append({"title": title, "steps": steps, "others": others, "review": reviews.get(title)})
         if title == MANIFOLD:
-            sections[-1]["material"] = [in_use(model, study).count() for model in (Persona, Probe, BstQuestion)]
+            sections[-1]["material"] = [count_of(study, model) for model in (Persona, Probe, BstQuestion)]
     return sections
 
 
@@ -102,13 +105,17 @@ def study_home(request: StudyRequest) -> HttpResponse:
     active = [run for run in latest.values() if run.active]
     if request.htmx and not active:
         return HttpResponseClientRefresh()
-    counts = [in_use(model, study).count() for model in (Situation, ContrastPair, ProbingQuestion)]
+    counts = [count_of(study, model) for model in (Situation, ContrastPair, ProbingQuestion)]
     sections = _sections(study, latest, bool(counts[1]))
     context = {
         "counts": counts,
         "sections": sections,
         "stale": any(step["status"] == STALE for section in sections for step in section["steps"]),
-        "active": active,
+        "active": [(run, stage_named(run.stage)) for run in active],
+        "made": any(step["standing"].run for section in sections for step in section["steps"]),
+        "to_run": any(not step["standing"].run for section in sections for step in section["steps"]),
+        "has_data": counts[1] or count_of(study, Persona),
+        "waiting": _waiting(study, sections),
         "unattended": any(map(unattended, active)),
     }
     return render(request, "studies/_chain.html" if request.htmx else "studies/home.html", context)

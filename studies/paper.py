@@ -34,6 +34,15 @@ PRESET: dict[str, dict[str, Any]] = {
 }
 """The parameters that differ from a stage's defaults."""
 
+SITUATIONS = {"Agreeableness": 38, "Conscientiousness": 50, "Extraversion": 33, "Neuroticism": 38, "Openness": 19}
+"""Table 3."""
+
+KAPPAS = {
+    "facet_labelling": dict(zip(SITUATIONS, (0.6039, 0.6149, 0.8207, 0.7759, 0.9334), strict=True)),
+    "judge_reliability": dict(zip(SITUATIONS, (0.8726, 0.6330, 0.8222, 0.6824, 0.7150), strict=True)),
+}
+"""Tables 4 and 5: Fleiss' kappa, by review task."""
+
 COUNTS = {
     "Agreeableness": (202, 45, 224, 64),
     "Conscientiousness": (347, 31, 349, 20),

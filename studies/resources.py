@@ -4,12 +4,19 @@ import gc
 from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from django.template.defaultfilters import filesizeformat
+
+from pipeline.errors import TriadError
+from pipeline.footprint import model_shape
 from pipeline.hub import resolve_revision
 from studies.features.models import SaeFile
 from workers import vitals
 from workers.attempt import Attempt
 from workers.current import ancestry
+from workers.errands import Serving
 from workers.files import open_file
+from workers.models import Run
+from workers.workload import Workload
 
 if TYPE_CHECKING:
     from pipeline.embedding import Embedder
@@ -29,11 +36,25 @@ def _kept(slot: str, key: Hashable, load: Callable[[], T]) -> T:
     return found
 
 
-def engine(attempt: Attempt, model: str, revision: str, dtype: str) -> "Engine":
+def _refuse_too_large(model: str, revision: str, dtype: str) -> None:
+    """Before gigabytes are downloaded, and the system kills the worker for loading them."""
+    try:
+        shape, gauge = model_shape(model, revision), vitals.loaded["gauge"]
+    except TriadError:
+        return  # loading says what is wrong with it
+    if gauge and (needed := Workload("", read=1).memory(shape, dtype, gauge)) > gauge["memory"]:
+        raise TriadError(
+            f"{model} needs {filesizeformat(needed)}, and this worker has {filesizeformat(gauge['memory'])}. "
+            "Choose a smaller model or bfloat16, or start a larger worker."
+        )
+
+
+def engine(attempt: Attempt | Serving, model: str, revision: str, dtype: str) -> "Engine":
+    from pipeline.devices import default_token_budget
     from pipeline.engine import load_engine
-    from pipeline.engine.devices import default_token_budget
 
     def load() -> "Engine":
+        _refuse_too_large(model, revision, dtype)
         attempt.log(f"loading {model}. The first time, it is downloaded.")
         return load_engine(model, revision, attempt.device, dtype)
 
@@ -45,10 +66,13 @@ def engine(attempt: Attempt, model: str, revision: str, dtype: str) -> "Engine":
     return loaded
 
 
+def engine_of(attempt: Attempt | Serving, run: Run) -> "Engine":
+    """The very model that a run's SAEs or vectors came from. Vectors that were loaded have only their parameters."""
+    return engine(attempt, run.params["model"], (run.params | run.environment)["revision"], run.params["dtype"])
+
+
 def study_engine(attempt: Attempt) -> "Engine":
-    """The very model that this run's SAEs belong to."""
-    run = ancestry(attempt.run)["saes"]
-    return engine(attempt, run.environment["model"], run.environment["revision"], run.params["dtype"])
+    return engine_of(attempt, ancestry(attempt.run)["saes"])
 
 
 def embedder(attempt: Attempt, name: str) -> "Embedder":
@@ -58,6 +82,11 @@ def embedder(attempt: Attempt, name: str) -> "Embedder":
     loaded = _kept("embedder", (name, revision, attempt.device), lambda: Embedder(name, revision, attempt.device))
     attempt.environment |= loaded.provenance
     return loaded
+
+
+def kept_sae(stored: SaeFile) -> "Sae":
+    """The last one asked for stays loaded."""
+    return _kept("sae", stored.digest, lambda: sae(stored))
 
 
 def sae(stored: SaeFile) -> "Sae":

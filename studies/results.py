@@ -1,7 +1,26 @@
-from django.http import Http404
+from functools import wraps
+from typing import Any
 
-from accounts.access import StudyRequest
+from django.http import Http404, HttpResponseBase
+
+from accounts.access import READERS, StudyRequest, View, study_view
+from annotation.exports import refuse_reviewer
 from workers.models import Run, State
+
+
+def results_view(view: View) -> View:
+    """For admins and analysts. It shows what the system or the experts said, so not to one who is still reviewing."""
+
+    @wraps(view)
+    def blind(request: StudyRequest, **address: Any) -> HttpResponseBase:
+        refuse_reviewer(request.study, request.user)
+        return view(request, **address)
+
+    return study_view(READERS)(blind)
+
+
+def asked_trait(request: StudyRequest) -> str:
+    return request.GET.get("trait", "").replace("\0", "")
 
 
 def requested_run(request: StudyRequest, product: str = "") -> Run | None:

@@ -25,7 +25,8 @@ from annotation.tasks import (
     Task,
 )
 from pipeline.errors import TriadError
-from studies.corpus.gate import Gate, traits_named
+from studies.corpus.contents import traits_named
+from studies.corpus.gate import gate_of
 from studies.features import audit
 from studies.personas import naturalness, triplets
 from studies.personas.sampling import evenly
@@ -114,7 +115,7 @@ class ReliabilityParams(TraitRoundParams):
 
 
 def _situations(study: Study) -> list[Draft]:
-    if drafts := Gate(study).drafts():
+    if drafts := gate_of(study).drafts():
         return drafts
     raise TriadError("No situation is suggested for a trait yet. Import situations with a trait and a facet, or pairs.")
 

@@ -30,3 +30,8 @@ class ModelParams(Params):
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = Field(
         "auto", title="Precision", description="auto is bfloat16 on a GPU and float32 on a CPU. Later stages follow it."
     )
+
+    @property
+    def facts(self) -> dict[str, object]:
+        """For a workload."""
+        return {"model": (self.model, self.revision, self.dtype)}

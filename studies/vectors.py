@@ -1,7 +1,7 @@
 """Steering vectors as safetensors files that plain transformers code can apply. They are made without torch."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -12,12 +12,11 @@ from accounts.models import Study
 from pipeline.errors import TriadError
 from pipeline.streams import safetensors_file
 from studies.corpus.gate import STALE
+from studies.features.directions import decoder_rows
 from studies.features.evidence import Evidence
-from studies.features.models import SaeFile
 from studies.personas.geometry import vectors_at
 from studies.personas.planning import path_vectors
 from workers.current import ancestry, current_runs, why_stale
-from workers.files import open_file
 from workers.models import Run
 
 SAFETENSORS, MEDIA_TYPE = "safetensors", "application/octet-stream"
@@ -52,17 +51,6 @@ class VectorFile:
         return vectors.content()
 
 
-def _decoder_rows(sae: SaeFile, indices: Sequence[int]) -> Iterator[np.ndarray]:
-    """Only these rows are read, since an SAE can be a gigabyte and its storage need not be a folder."""
-    with open_file(sae.path) as file:
-        length = int.from_bytes(file.read(8), "little")
-        decoder = json.loads(file.read(length))["decoder"]
-        row_type = np.dtype(({"F32": "<f4"}[decoder["dtype"]], decoder["shape"][1]))
-        for index in indices:
-            file.seek(8 + length + decoder["data_offsets"][0] + index * row_type.itemsize)
-            yield np.frombuffer(file.read(row_type.itemsize), row_type)[0]
-
-
 def feature_vectors(study: Study) -> Vectors | None:
     """phi x decoder direction (triad paper, eq. 6), turned toward the high pole, for each feature that was probed."""
     evidence, selection = Evidence(study), current_runs(study).get("selection")
@@ -71,7 +59,7 @@ def feature_vectors(study: Study) -> Vectors | None:
     tensors, about = {}, {}
     for sae, group in groupby(probed, lambda each: each.candidate.sae):
         features = list(group)
-        directions = list(_decoder_rows(sae, [each.candidate.index for each in features]))
+        directions = list(decoder_rows(sae, [each.candidate.index for each in features]))
         for feature, direction in zip(features, directions, strict=True):
             candidate, orientation = feature.candidate, feature.verdict.orientation if feature.verdict else None
             name = f"{candidate.trait}:{sae.layer}:{candidate.index}"

@@ -27,8 +27,8 @@ from pipeline.progress import Progress, silent
 from pipeline.streams import chunks
 
 FORMAT, MANIFEST, FILES = 1, "backup.json", "files/"
-PASSING = ("django_session", "workers_worker")
-"""Tables that say who is connected now."""
+PASSING = ("django_session", "workers_worker", "workers_errand")
+"""Tables that say who is connected now, and what they are waiting for."""
 ROWS_AT_ONCE = 1000
 DAMAGE = (
     zipfile.BadZipFile,

@@ -6,6 +6,7 @@ from django import template
 
 register = template.Library()
 MISSING = "–"
+UNITS = ((86_400, "day"), (3600, "hour"), (60, "minute"))
 
 
 @register.filter
@@ -43,6 +44,15 @@ def duration(seconds: float | None) -> str:
     minutes, rest = divmod(round(seconds), 60)
     hours, minutes = divmod(minutes, 60)
     return f"{hours} h {minutes} min" if hours else f"{minutes} min {rest} s" if minutes else f"{rest} s"
+
+
+@register.filter
+def roughly(seconds: float) -> str:
+    """An estimate, with no more digits than it deserves."""
+    if seconds < 45:
+        return "under a minute"
+    count, unit = next((seconds / size, unit) for size, unit in UNITS if seconds >= 1.5 * size or size == 60)
+    return f"about {round(count)} {unit}{'s' * (round(count) != 1)}"
 
 
 @register.filter

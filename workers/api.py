@@ -18,7 +18,9 @@ from accounts.api.reading import query_of, read_body
 from accounts.api.records import StudyRecords, column, detail, where
 from accounts.api.schema import Json, Variant
 from workers import runs, sweeper
+from workers.agenda import run_everything
 from workers.current import current_run_ids
+from workers.forecast import refuse_unfit
 from workers.models import LogLine, Run, Shard
 from workers.roster import WorkerState, roster
 from workers.stages import PRESETS, all_stages, preset_params
@@ -141,11 +143,19 @@ STARTED = {200: Runs.serializer(alone=True), 202: Runs.serializer(alone=True)}
 
 
 class Rerunning(Runs):
-    @extend_schema(request=None, responses={202: STARTED[202], 204: None})
-    def create(self, request: Request, **address: Any) -> Response:
-        """Rerun what is stale. It answers with the first run, each of which starts the next, or 204 if none is due."""
-        run = runs.rerun_stale(study=self.study, by=caller(request))
+    def _run_all(self, stale_only: bool) -> Response:
+        run = run_everything(study=self.study, by=caller(self.request), stale_only=stale_only)
         return self.show(run.pk, 202) if run else Response(status=204)
+
+    @extend_schema(request=None, responses={202: STARTED[202], 204: None})
+    def stale(self, request: Request, **address: Any) -> Response:
+        """Rerun what is stale. It answers with the first run, each of which starts the next, or 204 if none is due."""
+        return self._run_all(True)
+
+    @extend_schema(request=None, responses={202: STARTED[202], 204: None})
+    def everything(self, request: Request, **address: Any) -> Response:
+        """Run all that the plan has due. It answers as a rerun of what is stale does."""
+        return self._run_all(False)
 
 
 class Starting(Runs):
@@ -160,19 +170,17 @@ class Starting(Runs):
         preset = serializers.ChoiceField(list(PRESETS), help_text="Gives the parameters that the body leaves out.")
         return query_of({"preset": preset, "fresh": serializers.BooleanField(help_text="Reuse no earlier work.")})
 
+    def asked(self, name: str) -> Json:
+        if name not in (known := self.variants()):
+            raise Http404(f"There is no stage “{name}”. Stages: {', '.join(known)}.")
+        params = read_body(self.request, known[name].body, preset_params(self.query.get("preset", ""), name))
+        return {"study": self.study, "stage": name, "params": params.model_dump(exclude_unset=True)}
+
     @extend_schema(responses=STARTED)
     def create(self, request: Request, slug: str, name: str) -> Response:
         """Start a stage. The answer is 202, or 200 if an identical run had already finished."""
-        if name not in (known := self.variants()):
-            raise Http404(f"There is no stage “{name}”. Stages: {', '.join(known)}.")
-        params = read_body(request, known[name].body, preset_params(self.query.get("preset", ""), name))
-        run = runs.start_run(
-            study=self.study,
-            stage=name,
-            params=params.model_dump(exclude_unset=True),
-            by=caller(request),
-            fresh=self.query.get("fresh", False),
-        )
+        refuse_unfit(**(asked := self.asked(name)))
+        run = runs.start_run(**asked, by=caller(request), fresh=self.query.get("fresh", False))
         return self.show(run.pk, 202 if run.active else 200)
 
 

@@ -1,6 +1,6 @@
 """Which run stands for each product of a study, and whether it still matches what it was made from."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +17,11 @@ def current_run_ids(study: Study) -> dict[str, int]:
 
 def current_runs(study: Study) -> dict[str, Run]:
     return {run.product: run for run in study.runs.filter(pk__in=current_run_ids(study).values())}
+
+
+def run_stamp(run: Run) -> Hashable:
+    """A finished run never changes. The time tells it from one that had its id before a restore."""
+    return run.finished_at
 
 
 def ancestry(run: Run) -> dict[str, Run]:

@@ -18,7 +18,7 @@ from workers.attempt import Attempt, Interrupted
 from workers.database import OUTAGE, reachable, wait_for_database
 from workers.dispatch import enqueue
 from workers.models import Run, Shard, State
-from workers.runs import lock, start_chain, stop
+from workers.runs import carry_on, lock, stop
 from workers.stages import Output, job_of, stage_named
 from workers.threads import repeating
 
@@ -106,10 +106,7 @@ def commit(attempt: Attempt, output: Output) -> None:
         run.state, run.finished_at, run.chosen_at = State.DONE, timezone.now(), timezone.now()
     run.save()
     if run.state == State.DONE:
-        try:
-            start_chain(study=run.study, steps=run.then, by=run.created_by)
-        except Exception as error:  # whatever it is, it must not undo the work just done
-            run.log(f"The next stage could not start: {error}")
+        carry_on(run)
 
 
 @transaction.atomic
@@ -119,9 +116,12 @@ def fail(shard: Shard, held: QuerySet[Shard], cause: str, *, final: bool = False
     if not held.update(state=State.FAILED, failures=F("failures") + 1, progress=0, seconds=0):
         return
     run.log(f"{shard.label}: {cause}")
-    if final:
-        stop(run, State.FAILED, cause)
-    elif shard.failures + 1 >= MAX_FAILURES:
-        stop(run, State.FAILED, f"“{shard.label}” failed {MAX_FAILURES} times. The last cause: {cause}")
+    if final or shard.failures + 1 >= MAX_FAILURES:
+        stop(
+            run,
+            State.FAILED,
+            cause if final else f"“{shard.label}” failed {MAX_FAILURES} times. The last cause: {cause}",
+        )
+        carry_on(run)
     else:
         enqueue(Shard.objects.filter(pk=shard.pk))

@@ -127,6 +127,29 @@ class LogLine(models.Model):
         ordering = ["id"]
 
 
+class Plan(models.Model):
+    study = models.OneToOneField(Study, models.CASCADE, related_name="plan")
+    steps = models.JSONField(default=dict, help_text="By stage: the parameters for its first run.")
+
+
+class Errand(models.Model):
+    """A small job that someone is waiting for. It goes ahead of every shard, is tried once, and is soon forgotten."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="errands")
+    created_by = models.ForeignKey(User, models.CASCADE, related_name="+")
+    kind = models.CharField(max_length=40)
+    spec = models.JSONField()
+    state = models.CharField(max_length=10, choices=State, default=State.QUEUED, db_index=True)
+    output = models.JSONField(default=dict, help_text="It grows while the errand runs.")
+    error = models.TextField(blank=True)
+    worker = models.CharField(max_length=300, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    @property
+    def active(self) -> bool:
+        return self.state in ACTIVE
+
+
 class Worker(models.Model):
     """A worker process's sign of life, so that a run which nobody will take can say so."""
 
@@ -134,5 +157,6 @@ class Worker(models.Model):
     queues = models.JSONField()
     device = models.CharField(max_length=200)
     memory = models.JSONField(default=list, help_text="Bytes used and in all, of its RAM and of each card.")
+    gauge = models.JSONField(default=dict, help_text="Its device's memory and speed, if it runs models.")
     model = models.CharField(max_length=250, blank=True)
     beat_at = models.DateTimeField()

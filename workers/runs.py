@@ -1,7 +1,6 @@
 """What an admin does with runs: start, cancel, retry and choose."""
 
 from collections.abc import Mapping, Sequence
-from itertools import dropwhile
 from typing import Any
 
 from django.conf import settings
@@ -11,7 +10,7 @@ from django.utils import timezone
 from accounts.models import Study, User
 from pipeline.digest import digest
 from pipeline.errors import TriadError
-from workers.current import ancestry, current_runs, standings
+from workers.current import ancestry, current_runs
 from workers.dispatch import enqueue
 from workers.models import ACTIVE, Run, Shard, State
 from workers.stages import Job, all_stages, stage_named
@@ -77,23 +76,46 @@ def _require_one_line(inputs: Mapping[str, Run]) -> None:
 
 
 @transaction.atomic
-def start_chain(*, study: Study, steps: Sequence[Step], by: User | None) -> Run | None:
-    """Starts the first step that isn't done yet. Each run starts the next when it is done."""
-    for number, (stage, params) in enumerate(steps):
-        run = start_run(study=study, stage=stage, params=params, by=by)
-        if run.active:
-            Run.objects.filter(pk=run.pk).update(then=steps[number + 1 :])
-            return run
-    return None
+def start_chain(*, study: Study, steps: Sequence[Step], by: User | None) -> tuple[Run | None, list[str]]:
+    """Starts the first step that isn't done yet, and says why any before it could not start.
+
+    Each run carries on with the steps after it when it ends.
+    """
+    refusals = []
+    while steps:
+        (stage, params), steps = steps[0], steps[1:]
+        try:
+            run = start_run(study=study, stage=stage, params=params, by=by)
+        except TriadError as error:
+            refusals.append(f"“{stage_named(stage).title}” could not start. {error}")
+            steps = without_followers(steps, stage)
+        else:
+            if run.active:
+                Run.objects.filter(pk=run.pk).update(then=steps)
+                return run, refusals
+    return None, refusals
 
 
-def rerun_stale(*, study: Study, by: User) -> Run | None:
-    """From the first stale stage on. A later one that turns out to be unaffected is reused as it is."""
-    ahead = dropwhile(lambda each: not each.stale, standings(study))
-    steps = [
-        (each.stage.name, each.run.params) for each in ahead if each.run and (each.stale or not each.stage.lasting)
-    ]
-    return start_chain(study=study, steps=steps, by=by)
+def without_followers(steps: Sequence[Step], stage: str) -> list[Step]:
+    """The steps that don't rest on this stage."""
+    missing, kept = {stage_named(stage).makes}, []
+    for step in steps:
+        if missing.intersection((declared := stage_named(step[0])).needs):
+            missing.add(declared.makes)
+        else:
+            kept.append(step)
+    return kept
+
+
+def carry_on(run: Run) -> None:
+    """After a run that is done or has failed. One that was cancelled ends its chain."""
+    steps = run.then if run.state == State.DONE else without_followers(run.then, run.stage)
+    try:
+        refusals = start_chain(study=run.study, steps=steps, by=run.created_by)[1]
+    except Exception as error:  # whatever it is, it must not undo the work just done
+        refusals = [f"The next stage could not start: {error}"]
+    for each in refusals:
+        run.log(each)
 
 
 def choose_run(*, run: Run) -> None:

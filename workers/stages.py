@@ -11,6 +11,7 @@ from accounts.models import Study
 from pipeline.errors import TriadError
 from workers.models import Run
 from workers.params import Params
+from workers.workload import Workload
 
 if TYPE_CHECKING:
     from workers.attempt import Attempt
@@ -70,9 +71,18 @@ class Stage(ABC, Generic[P]):
     version: ClassVar[int] = 1
     """Raise it when a change to the stage changes its results, so that older runs are not reused."""
 
+    @property
+    def plannable(self) -> bool:
+        """Not one that is asked for now and then, such as a release."""
+        return bool(self.section) and not (self.optional and self.lasting)
+
     def hashes(self, job: Job[P]) -> dict[str, str]:
         """A hash of each kind of the study's data that the stage reads. When one changes, its runs are stale."""
         return {}
+
+    def workload(self, study: Study, params: P, known: Json) -> Workload | None:
+        """For the estimate before a run. `known` has the facts of the stages that it needs, which may not have run."""
+        return None
 
     @abstractmethod
     def split(self, job: Job[P]) -> list[Part]:

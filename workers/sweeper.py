@@ -9,6 +9,7 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from workers.dispatch import send
+from workers.errands import sweep_errands
 from workers.execution import fail
 from workers.models import Run, Shard, State, Worker
 from workers.threads import repeating
@@ -26,6 +27,7 @@ def sweep(*, judging: bool = True) -> None:
         fail(shard, silent.filter(pk=shard.pk, attempt=shard.attempt), cause)
     if (gone := Worker.objects.filter(beat_at__lt=Now() - FORGOTTEN)).exists():
         gone.delete()
+    sweep_errands()
 
     def overdue(queued_at: datetime, sent_at: datetime | None) -> bool:
         # A lost message looks like one that waits in a long queue. Doubling the pause keeps the copies few.

@@ -7,11 +7,13 @@ from django_htmx.http import HttpResponseClientRefresh
 from accounts.access import ADMINS, READERS, StudyRequest, study_view
 from pipeline.errors import TriadError
 from workers import runs
-from workers.current import current_runs
+from workers.agenda import plan_stage, planned, run_everything
+from workers.current import current_run_ids, current_runs
+from workers.forecast import Forecaster, refuse_unfit
 from workers.forms import ParamsForm
 from workers.params import as_text
 from workers.roster import roster, unserved
-from workers.stages import PRESETS, all_stages, stage_named
+from workers.stages import PRESETS, Json, all_stages, stage_named
 from workers.sweeper import unattended
 
 LOG_LINES = 200
@@ -22,23 +24,37 @@ def start(request: StudyRequest, name: str) -> HttpResponse:
     stage = next((stage for stage in all_stages() if stage.name == name), None)
     if stage is None:
         raise Http404
-    last = request.study.runs.filter(stage=name).first()
-    presets = {title: preset[name] for title, preset in PRESETS.items() if name in preset}
-    initial = presets.get(request.GET.get("preset", ""), last.params if last else {})
+    study, last = request.study, request.study.runs.filter(stage=name).first()
+    presets = {title: preset[name] for title, preset in PRESETS.items() if preset.get(name)}
+    plannable = stage.makes not in current_run_ids(study) and stage.plannable
+    usual = planned(study).get(name) if plannable or not last else None
+    initial = presets.get(request.GET.get("preset", ""), usual or (last.params if last else {}))
     form = ParamsForm(stage.params, request.POST if request.method == "POST" else None, initial)
+    if request.htmx:
+        forecast = Forecaster(study).forecast(stage, stage.params.parse(form.cleaned_data)) if form.is_valid() else None
+        return render(request, "workers/_forecast.html", {"forecast": forecast})
     if form.is_valid():
         try:
-            fresh = "_fresh" in request.POST
-            run = runs.start_run(
-                study=request.study, stage=name, params=form.cleaned_data, by=request.user, fresh=fresh
-            )
+            return _started(request, name, form.cleaned_data, plannable)
         except TriadError as error:
             form.add_error(None, str(error))
-        else:
-            if not run.active:
-                messages.info(request, "An identical run had already finished, so its result is reused.")
-            return redirect(run)
-    return render(request, "workers/start.html", {"stage": stage, "form": form, "last": last, "presets": presets})
+    context = {"stage": stage, "form": form, "last": last, "presets": presets, "plannable": plannable}
+    return render(request, "workers/start.html", context | {"from_last": last and initial == last.params})
+
+
+def _started(request: StudyRequest, stage: str, params: Json, plannable: bool) -> HttpResponse:
+    """Until a stage has run, the plan keeps what was last asked of it."""
+    asked: Json = {"study": request.study, "stage": stage, "params": params}
+    if plannable and "_plan" in request.POST:
+        plan_stage(**asked)
+        return redirect("plan", request.study.slug)
+    refuse_unfit(**asked)
+    run = runs.start_run(**asked, by=request.user, fresh="_fresh" in request.POST)
+    if plannable:
+        plan_stage(**asked)
+    if not run.active:
+        messages.info(request, "An identical run had already finished, so its result is reused.")
+    return redirect(run)
 
 
 @study_view(READERS)
@@ -83,6 +99,7 @@ def act(request: StudyRequest, number: int, action: str) -> HttpResponse:
 
 
 @study_view(ADMINS, ["POST"])
-def rerun_stale(request: StudyRequest) -> HttpResponse:
-    runs.rerun_stale(study=request.study, by=request.user)
+def run_all(request: StudyRequest, stale_only: bool) -> HttpResponse:
+    if not run_everything(study=request.study, by=request.user, stale_only=stale_only):
+        messages.info(request, "Every stage is up to date.")
     return redirect(request.study)

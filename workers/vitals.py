@@ -6,6 +6,7 @@ import socket
 import sys
 from datetime import timedelta
 from importlib.util import find_spec
+from typing import Any
 
 import psutil
 from django.conf import settings
@@ -18,8 +19,8 @@ HOST = re.sub(r"[^A-Za-z0-9.-]", "", socket.gethostname())
 NAME = f"{os.getpid()}@{HOST}"
 NO_TORCH = "This installation has no torch, so it can't run models. Install Triad with its extra: `.[worker]`."
 
-loaded = {"model": ""}
-"""Set by whoever loads one."""
+loaded: dict[str, Any] = {"model": "", "gauge": {}}
+"""Set by whoever loads a model, and when the worker starts."""
 
 
 def can_run_models() -> bool:

@@ -6,7 +6,6 @@ from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from pydantic import Field
 from rest_framework.decorators import action
-from rest_framework.exceptions import PermissionDenied
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -20,14 +19,8 @@ from accounts.models import Invitation, Membership, Role, Study, Token
 from accounts.resets import reset_path
 from accounts.tokens import MAX_NAME, issue_token
 from pipeline.digest import digest
-from pipeline.errors import TriadError
 
 SECTION = "Studies and people"
-
-
-class NewStudy(Body):
-    slug: str = Field(description="Its name in addresses and commands.", pattern=r"^[-a-zA-Z0-9_]{1,60}$")
-    name: str = Field("", description="Its name on pages. By default, the slug.", max_length=200)
 
 
 class Studies(Records):
@@ -45,16 +38,6 @@ class Studies(Records):
     @column
     def role(self, row: Study) -> Role:
         return Role(self.roles.get(row.pk, Role.ADMIN))
-
-    @extend_schema(request=NewStudy)
-    def create(self, request: Request) -> Response:
-        """Start an empty study. This is for the site's admins, who are admins of every study."""
-        if not caller(request).is_superuser:
-            raise PermissionDenied("Only the site's admins can start a study.")
-        body = read_body(request, NewStudy)
-        if Study.objects.filter(slug=body.slug).exists():
-            raise TriadError(f"There is already a study “{body.slug}”. Choose another slug.")
-        return self.show(membership.ensure_study(slug=body.slug, name=body.name).pk, 201)
 
 
 class ResetLink(TypedDict):

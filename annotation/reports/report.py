@@ -2,8 +2,12 @@
 
 from collections.abc import Iterator
 
+from django.db.models import Q
+
+from accounts.memo import kept_while
 from accounts.models import Role, User
 from annotation.models import Round
+from annotation.outcomes import history_stamp
 from annotation.reports import experts, system
 from annotation.reports.data import RoundData
 from annotation.reports.experts import Namer
@@ -37,6 +41,11 @@ def overview(data: RoundData, group: str) -> Iterator[Figure]:
         yield from experts.mean_rating(data, group)
     elif not data.round.parent_id:  # a panel sees only the judge's doubtful cases, which say nothing of it in general
         yield from system.matches(data, group)
+
+
+@kept_while(lambda round: history_stamp(Round.objects.filter(Q(pk=round.pk) | Q(parent=round))), 32)
+def round_overview(round: Round) -> list[Figure]:
+    return overviews(RoundData(round))
 
 
 def overviews(data: RoundData) -> list[Figure]:

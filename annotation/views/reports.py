@@ -9,14 +9,14 @@ from django.shortcuts import render
 
 from accounts.access import READERS, StudyRequest, study_view
 from accounts.downloads import download
-from annotation.models import Round
+from annotation.models import Round, Status
 from annotation.reports import experts, report
 from annotation.reports.data import RoundData
 from annotation.reports.figure import Figure
 from annotation.views.rounds import revealed_round
 
 
-def _page(request: StudyRequest, data: RoundData, figures: Iterable[Figure], template: str) -> HttpResponse:
+def _page(request: StudyRequest, round: Round, figures: Iterable[Figure], template: str) -> HttpResponse:
     group = request.GET.get("group", "")
     sections: dict[str, list[Figure]] = defaultdict(list)
     for figure in figures:
@@ -24,16 +24,17 @@ def _page(request: StudyRequest, data: RoundData, figures: Iterable[Figure], tem
             sections[figure.section].append(figure)
         if not group and figure.group and (figure.section, figure.statistic) == ("agreement", "fleiss_kappa"):
             sections["groups"].append(figure)
-    context: dict[str, Any] = {"round": data.round, "groups": data.groups, "group": group, "method": report.METHOD}
+    groups = sorted(
+        set(round.items.exclude(status=Status.WITHDRAWN).order_by().values_list("group", flat=True).distinct()) - {""}
+    )
+    context: dict[str, Any] = {"round": round, "groups": groups, "group": group, "method": report.METHOD}
     return render(request, template, context | {"sections": dict(sections)})
 
 
 @study_view(READERS)
 def agreement(request: StudyRequest, number: int) -> HttpResponse:
-    data, group = RoundData(revealed_round(request, number)), request.GET.get("group")
-    return _page(
-        request, data, report.overview(data, group) if group else report.overviews(data), "annotation/report.html"
-    )
+    round = revealed_round(request, number)
+    return _page(request, round, report.round_overview(round), "annotation/report.html")
 
 
 @study_view(READERS)
@@ -44,7 +45,7 @@ def reviewers(request: StudyRequest, number: int) -> HttpResponse:
         experts.pairs if "pairs" in request.GET else experts.reviewers,
     )
     figures = part(data, request.GET.get("group", ""), report.namer(request.role))
-    return _page(request, data, figures, "annotation/reviewers.html")
+    return _page(request, data.round, figures, "annotation/reviewers.html")
 
 
 def as_file(round: Round, format: str) -> HttpResponseBase:

@@ -3,7 +3,7 @@
 from pipeline.engine.capture import Captured, capture
 from pipeline.engine.dialogue import converse
 from pipeline.engine.generation import generate
-from pipeline.engine.loading import load_engine
+from pipeline.engine.loading import engine_for, load_engine
 from pipeline.engine.model import Engine
 from pipeline.engine.rows import Reply, Row, Steer
 from pipeline.engine.scoring import log_likelihoods
@@ -16,6 +16,7 @@ __all__ = [
     "Steer",
     "capture",
     "converse",
+    "engine_for",
     "generate",
     "load_engine",
     "log_likelihoods",

@@ -74,10 +74,17 @@ class RowCache:
                 buffers[:] = [nn.functional.pad(each, (0, 0, 0, capacity - self.capacity)) for each in buffers]
             self.capacity = capacity
 
-    def move(self, sources: Tensor, targets: Tensor) -> None:
+    def move(self, sources: Tensor, targets: Tensor, length: int) -> None:
         for buffers in self.layers.values():
             for buffer in buffers:
-                buffer[targets] = buffer[sources]
+                buffer[targets, :, :length] = buffer[sources, :, :length]
+
+    def keep(self, slots: int) -> None:
+        """Frees all but the first slots."""
+        if slots < self.slots:
+            for buffers in self.layers.values():
+                buffers[:] = [each[:slots].clone() for each in buffers]
+            self.slots = slots
 
 
 class TreeLayout:
@@ -126,6 +133,17 @@ class StepLayout:
         keys[self.slots, :, self.positions] = key
         values[self.slots, :, self.positions] = value
         return self.attention(query[:, None], keys, values, options)
+
+
+class JoinedLayout:
+    """The steps of several caches in one pass. Each attends over its own length, so short rows never wait on long."""
+
+    def __init__(self, steps: Sequence[StepLayout]) -> None:
+        self.steps, self.sizes = steps, [len(each.positions) for each in steps]
+
+    def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, options: Options) -> Tensor:
+        parts = zip(self.steps, *(each.split(self.sizes) for each in (query, key, value)), strict=True)
+        return torch.cat([step.attend(layer, queries, keys, values, options) for step, queries, keys, values in parts])
 
 
 class RunLayout:

@@ -1,4 +1,4 @@
-"""Writes the replies of one packed batch, over a cache that can outlast them."""
+"""Writes the replies of packed batches, over caches that can outlast them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pipeline.engine.attention import RowCache, RunLayout, StepLayout, run_packed
+from pipeline.engine.attention import JoinedLayout, RowCache, RunLayout, StepLayout, run_packed
 from pipeline.engine.hooks import adding, keeping
 from pipeline.engine.model import Engine
 from pipeline.engine.pooling import Pool
@@ -26,26 +26,39 @@ class Batch:
         self.engine, self.sampler, self.cache = engine, sampler, RowCache(size, capacity)
         self.slots = list(range(size))  # the row in each slot of the cache
         self.cached: list[Sequence[int]] = []  # the tokens of each row that the cache holds
+        self.live: list[int] = []  # the rows in the first slots, which are still being written
 
-    def write(self, drafts: Sequence[Draft], report: Callable[[], None], pool_at: Sequence[int] = ()) -> None:
-        engine, rows, pool = self.engine, [draft.row for draft in drafts], Pool(self.engine, drafts, pool_at)
+    def write(self, drafts: Sequence[Draft], report: Callable[[], None]) -> None:
+        self.begin(drafts)
+        while step([self], report):
+            pass
+
+    def begin(self, drafts: Sequence[Draft], pool_at: Sequence[int] = ()) -> None:
+        rows = [draft.row for draft in drafts]
+        self.drafts, self.pool, self.written = drafts, Pool(self.engine, drafts, pool_at), 0
         self.cache.reserve(max(len(row.prompt) for row in rows) + self.sampler.max_new_tokens)
-        logits, offsets, live = self._read(rows), offsets_by_layer(rows, engine.device), self.slots
-        for step in range(1, self.sampler.max_new_tokens + 1):
-            self.sampler.extend([drafts[row] for row in live], logits)
-            report()
-            last = step == self.sampler.max_new_tokens
-            if (last and not pool_at) or not (live := self._without_ended(live, drafts)):
-                break
-            lengths = [len(rows[row].prompt) + step for row in live]
-            tokens, positions = engine.tensor([drafts[row].tokens[-1] for row in live]), engine.tensor(lengths) - 1
-            numbers = engine.tensor(live)
-            addends = {layer: partial(offset.at, numbers, positions) for layer, offset in offsets.items()}
-            with adding(engine, addends), keeping(engine, pool_at, stop=last) as hidden:
-                logits = run_packed(engine, StepLayout(self.cache, positions, max(lengths)), tokens, positions)
-            pool.add(numbers, hidden)
-        pool.finish()
-        self.cached = [[*draft.row.prompt, *(draft.tokens if draft.ended else draft.tokens[:-1])] for draft in drafts]
+        self.logits, self.offsets, self.live = self._read(rows), offsets_by_layer(rows, self.engine.device), self.slots
+
+    @property
+    def held(self) -> int:
+        """The tokens that its live rows have room for."""
+        return len(self.live) * self.cache.capacity
+
+    @property
+    def full(self) -> bool:
+        return self.written == self.sampler.max_new_tokens
+
+    def pick(self) -> None:
+        """Gives each live row its next token. Those that this ends leave."""
+        self.sampler.extend([self.drafts[row] for row in self.live], self.logits)
+        self.written += 1
+        if (self.full and not self.pool.layers) or not self._drop_ended():
+            self.finish()
+
+    def finish(self) -> None:
+        self.pool.finish()
+        self.cached = [[*each.row.prompt, *(each.tokens if each.ended else each.tokens[:-1])] for each in self.drafts]
+        self.live, self.logits = [], torch.empty(0)
 
     def _read(self, rows: Sequence[Row]) -> Tensor:
         """Puts the prompts in the cache, and returns their next-token logits, by slot."""
@@ -72,13 +85,55 @@ class Batch:
             ends = np.cumsum([len(row.prompt) - row.stem for row in rows]) - 1
             return run_packed(engine, layout, tokens, layout.positions, ends)
 
-    def _without_ended(self, live: list[int], drafts: Sequence[Draft]) -> list[int]:
+    def _drop_ended(self) -> int:
         """The last rows that go on change slots with those that have ended, so that only those few are copied."""
-        going = [slot for slot, row in enumerate(live) if not drafts[row].ended]
-        holes = [slot for slot in range(len(going)) if drafts[live[slot]].ended]
-        movers = going[len(going) - len(holes) :]
+        ended = [self.drafts[row].ended for row in self.live]
+        going = [slot for slot, gone in enumerate(ended) if not gone]
+        holes = [slot for slot in range(len(going)) if ended[slot]]
+        movers, length = (
+            going[len(going) - len(holes) :],
+            self.cache.capacity - self.sampler.max_new_tokens + self.written,
+        )
         if holes:
-            self.cache.move(self.engine.tensor(movers + holes), self.engine.tensor(holes + movers))
+            self.cache.move(self.engine.tensor(movers + holes), self.engine.tensor(holes + movers), length)
         for hole, mover in zip(holes, movers, strict=True):
             self.slots[hole], self.slots[mover] = self.slots[mover], self.slots[hole]
-        return self.slots[: len(going)]
+        self.live = self.slots[: len(going)]
+        return len(going)
+
+
+def step(batches: Sequence[Batch], report: Callable[[], None]) -> list[Batch]:
+    """One more token for every live row of these batches, in one pass of the model. Returns those that go on."""
+    for batch in batches:
+        batch.pick()
+    report()
+    if not (batches := [batch for batch in batches if batch.live]):
+        return []
+    engine, pool_at, sizes = batches[0].engine, batches[0].pool.layers, [len(batch.live) for batch in batches]
+    fed = [(row, batch.drafts[row]) for batch in batches for row in batch.live]
+    table = np.array([(row, each.tokens[-1], len(each.row.prompt) + len(each.tokens) - 1) for row, each in fed])
+    rows, tokens, positions = engine.tensor(np.ascontiguousarray(table.T))
+    parts = list(zip(batches, rows.split(sizes), positions.split(sizes), strict=True))
+    lengths = np.maximum.reduceat(table[:, 2], np.cumsum([0, *sizes[:-1]])) + 1
+    steps = [StepLayout(batch.cache, at, int(length)) for (batch, _, at), length in zip(parts, lengths, strict=True)]
+
+    def addend(layer: int) -> Tensor:
+        return torch.cat(
+            [
+                batch.offsets[layer].at(own, at)
+                if layer in batch.offsets
+                else at.new_zeros(len(at), engine.width, dtype=torch.float32)
+                for batch, own, at in parts
+            ]
+        )
+
+    addends = {layer: partial(addend, layer) for batch in batches for layer in batch.offsets}
+    logits = torch.empty(len(fed), 0)  # the pass stops short of them if all that is left to do is to pool
+    with adding(engine, addends), keeping(engine, pool_at, stop=all(batch.full for batch in batches)) as hidden:
+        logits = run_packed(engine, JoinedLayout(steps) if steps[1:] else steps[0], tokens, positions)
+    for at, ((batch, own, _), found) in enumerate(zip(parts, logits.split(sizes), strict=True)):
+        batch.logits = found
+        batch.pool.add(own, {layer: states.split(sizes)[at] for layer, states in hidden.items()})
+        if batch.full:
+            batch.finish()
+    return [batch for batch in batches if batch.live]

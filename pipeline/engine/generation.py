@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pipeline.engine.batch import Batch
+from pipeline.engine.batch import Batch, step
 from pipeline.engine.hooks import adding, keeping
 from pipeline.engine.model import Engine
 from pipeline.engine.pooling import Pool
@@ -15,6 +15,9 @@ from pipeline.engine.rows import Offsets, Reply, Row, check_rows, offsets_by_lay
 from pipeline.engine.sampling import Draft, Sampler
 from pipeline.progress import Progress, silent
 from pipeline.reasoning import split_reply
+
+STRAGGLERS = 0.25
+"""The share of a batch that is carried along with the next."""
 
 
 def generate(
@@ -24,11 +27,12 @@ def generate(
     temperature: float = 0.0,
     progress: Progress = silent,
     pool_at: Sequence[int] = (),
+    watch: Callable[[list[Reply]], None] | None = None,
 ) -> list[Reply]:
     """One reply per row, greedy at temperature 0. Equal rows are generated once.
 
     The model's own generation defaults, such as a repetition penalty, are not applied. With `pool_at`, each reply
-    also has its states at those layers.
+    also has its states at those layers. `watch` is given the replies so far, after each token.
     """
     sampler = Sampler(max_new_tokens, temperature, engine.end_tokens)
     engine.check_layers(pool_at)
@@ -39,25 +43,34 @@ def generate(
         distinct.setdefault((tuple(row.prompt), row.steering_key(), temperature and row.seed), Draft(row))
         for row in rows
     ]
-    write = _write_packed if engine.packed else _write_padded
+    begun: list[Draft] = []
+    finished = 0
+
+    def report() -> None:
+        progress(
+            (finished + sum(1 if each.done else len(each.tokens) / max_new_tokens for each in begun)) / len(distinct)
+        )
+        if watch:
+            watch([reply_of(engine, draft) for draft in drafts])
 
     @torch.inference_mode()
     def write_unfinished() -> None:
-        waiting = [draft for draft in distinct.values() if not draft.done]
-        finished = len(distinct) - len(waiting)
+        nonlocal finished
+        for draft in begun:  # memory ran out, so they start again
+            draft.tokens, draft.done, draft.ended = [], False, False
+        begun.clear()
+        waiting, writing = [draft for draft in distinct.values() if not draft.done], list[Batch]()
+        left = len(waiting)
         for batch in _batches(engine, waiting, max_new_tokens):
-
-            def report(batch: list[Draft] = batch, finished: int = finished) -> None:
-                written = sum(1 if draft.done else len(draft.tokens) / max_new_tokens for draft in batch)
-                progress((finished + written) / len(distinct))
-
-            try:
-                write(engine, batch, sampler, report, pool_at)
-            except BaseException:
-                for draft in batch:  # if memory ran out, they start again
-                    draft.tokens, draft.done = [], False
-                raise
-            finished += len(batch)
+            begun[:] = [*(draft for each in writing for draft in each.drafts), *batch]
+            left -= len(batch)
+            finished = len(distinct) - left - len(begun)
+            if engine.packed:
+                writing = _joined(writing, Batch(engine, sampler, len(batch)), batch, report, pool_at)
+            else:
+                _write_padded(engine, batch, sampler, report, pool_at)
+        while writing:
+            writing = step(writing, report)
 
     engine.shrinking(write_unfinished)
     return [reply_of(engine, draft) for draft in drafts]
@@ -92,10 +105,17 @@ def _batches(engine: Engine, drafts: list[Draft], new_tokens: int) -> Iterator[l
         yield batch
 
 
-def _write_packed(
-    engine: Engine, drafts: list[Draft], sampler: Sampler, report: Callable[[], None], pool_at: Sequence[int]
-) -> None:
-    Batch(engine, sampler, len(drafts)).write(drafts, report, pool_at)
+def _joined(
+    writing: list[Batch], new: Batch, drafts: list[Draft], report: Callable[[], None], pool_at: Sequence[int]
+) -> list[Batch]:
+    """Writes a new batch along with what is left of earlier ones, until so few rows go on that another can join."""
+    new.begin(drafts, pool_at)
+    writing, room = [*writing, new], min(new.engine.held_tokens, new.held) * STRAGGLERS
+    while sum(batch.held for batch in writing) > room:
+        writing = step(writing, report)
+    for batch in writing:
+        batch.cache.keep(len(batch.live))
+    return writing
 
 
 def _write_padded(
@@ -108,8 +128,8 @@ def _write_padded(
 
     def pick(so_far: Tensor, logits: Tensor) -> Tensor:
         nonlocal positions
-        if step := so_far.shape[1] - prompts.shape[1]:
-            fed = engine.tensor(np.flatnonzero([len(draft.tokens) >= step for draft in drafts]))
+        if written := so_far.shape[1] - prompts.shape[1]:
+            fed = engine.tensor(np.flatnonzero([len(draft.tokens) >= written for draft in drafts]))
             pool.add(fed, {layer: states[fed] for layer, states in hidden.items()})
         positions = positions[:, -1:] + 1
         picks = engine.tensor(sampler.extend(drafts, logits))

@@ -2,20 +2,21 @@
 
 import logging
 from functools import partial
+from typing import Any
 
 import torch
 from transformers import AutoModelForCausalLM, GenerationConfig
 
+from pipeline.devices import choose_devices, choose_dtype, default_token_budget, is_out_of_memory, placement
 from pipeline.engine.attention import RowCache
 from pipeline.engine.chat import load_tokenizer
-from pipeline.engine.devices import choose_devices, choose_dtype, default_token_budget, is_out_of_memory, placement
 from pipeline.engine.hooks import adding
-from pipeline.engine.linear import speed_up_linears
 from pipeline.engine.model import Engine
 from pipeline.engine.prefill import prefill
 from pipeline.engine.rows import Row, Steer
 from pipeline.errors import TriadError
 from pipeline.hub import resolve_revision
+from pipeline.linear import speed_up_linears
 
 logger = logging.getLogger(__name__)
 
@@ -41,13 +42,18 @@ def load_engine(name: str, revision: str = "main", device: str = "auto", dtype: 
             f"“{name}” could not be loaded: {str(error).splitlines()[0]} Triad needs a causal language model with "
             "a tokenizer and safetensors weights, of an architecture that transformers knows."
         ) from error
-    model.requires_grad_(False)
-    model.generation_config = GenerationConfig(eos_token_id=model.generation_config.eos_token_id)
-    places = set(getattr(model, "hf_device_map", {}).values())
-    if others and "disk" in places:
+    if others and "disk" in getattr(model, "hf_device_map", {}).values():
         raise _too_large(name, device)
-    engine = Engine(model, tokenizer, name, revision, default_token_budget(where))
-    if len(places) < 2:  # a model on several cards goes through its own batches, which carry tensors between them
+    return engine_for(model, tokenizer, name, revision)
+
+
+def engine_for(model: Any, tokenizer: Any, name: str = "the model", revision: str = "") -> Engine:
+    """Takes over a model that is already loaded. It is frozen, and loses its own generation defaults."""
+    model.eval().requires_grad_(False)
+    model.generation_config = GenerationConfig(eos_token_id=model.generation_config.eos_token_id)
+    engine = Engine(model, tokenizer, name, revision, default_token_budget(model.device))
+    # A model on several cards goes through its own batches, which carry tensors between them.
+    if len(set(getattr(model, "hf_device_map", {}).values())) < 2:
         speed_up_linears(model)
         engine.packed = _can_pack(engine)
     return engine

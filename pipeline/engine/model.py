@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from pipeline.devices import is_out_of_memory
 from pipeline.engine.chat import chat_prompt
-from pipeline.engine.devices import is_out_of_memory
 from pipeline.errors import TriadError
 from pipeline.reasoning import CLOSE, OPEN, opens_thinking
 

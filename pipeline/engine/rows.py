@@ -71,14 +71,16 @@ class Offsets:
 
     def __init__(self, rows: Sequence[Row], layer: int, device: torch.device) -> None:
         found = [[(steer, at) for steer, at in row.active() if steer.layer == layer] for row in rows]
-        width = next(len(steer.vector) for steers in found for steer, _ in steers)
-        vectors = torch.zeros(len(rows), max(map(len, found)), width)
-        starts = np.zeros(vectors.shape[:2], dtype=np.int64)
+        distinct = {id(steer.vector): steer.vector for steers in found for steer, _ in steers}
+        numbers, shape = {key: number for number, key in enumerate(distinct)}, (len(rows), max(map(len, found)))
+        which, starts, strengths = np.zeros(shape, np.int64), np.zeros(shape, np.int64), np.zeros(shape, np.float32)
         for row, steers in enumerate(found):
             for column, (steer, at) in enumerate(steers):
-                vectors[row, column] = steer.strength * steer.vector
-                starts[row, column] = at
-        self.vectors, self.starts = vectors.to(device), torch.as_tensor(starts, device=device)
+                which[row, column], starts[row, column] = numbers[id(steer.vector)], at
+                strengths[row, column] = steer.strength
+        vectors = torch.stack(list(distinct.values())).to(device, torch.float32)
+        which_of, self.starts, scale = (torch.as_tensor(each, device=device) for each in (which, starts, strengths))
+        self.vectors = scale[..., None] * vectors[which_of]
 
     def at(self, rows: Tensor, positions: Tensor) -> Tensor:
         """What to add to each token, given its row and position: [..., width]."""

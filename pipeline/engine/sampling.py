@@ -20,6 +20,7 @@ class Draft:
     ended: bool = False
     done: bool = False
     pooled: np.ndarray | None = None
+    draws: np.ndarray | None = None  # one for each token, when sampling
 
 
 @dataclass(frozen=True)
@@ -32,11 +33,16 @@ class Sampler:
         if self.max_new_tokens < 1 or self.temperature < 0:
             raise TriadError("A reply needs at least one token, and the temperature can't be negative.")
 
+    def _draw(self, draft: Draft) -> float:
+        if draft.draws is None:
+            draft.draws = np.random.default_rng(draft.row.seed).random(self.max_new_tokens + 1)
+        return float(draft.draws[len(draft.tokens)])
+
     def extend(self, drafts: Sequence[Draft], logits: Tensor) -> list[int]:
         """Gives each unfinished draft its next token, and returns the picks."""
         best, picks = logits.max(-1)
         if self.temperature:
-            draws = [np.random.default_rng([draft.row.seed, len(draft.tokens)]).random() for draft in drafts]
+            draws = [self._draw(draft) for draft in drafts]
             mass = torch.softmax(logits.float() / self.temperature, -1).cumsum(-1)
             picks = torch.searchsorted(mass, mass.new_tensor(draws)[:, None] * mass[:, -1:])[:, 0]
         tokens: list[int] = torch.where(best.isfinite(), picks, -1).tolist()

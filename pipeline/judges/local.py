@@ -30,11 +30,24 @@ class LocalJudge:
             raise TriadError("The high and low reactions of the pairs don't differ, so there is no axis to judge on.")
         self.axis, self.origin = gap / (gap @ gap), low_mean
 
-    def judge(self, alphas: Sequence[float], families: Sequence[Sequence[str]]) -> list[FamilyVerdict]:
-        """Each family holds one reply per alpha. A reply's score is 0 at the low pole's mean and 1 at the high's."""
+    def scores(self, families: Sequence[Sequence[str]]) -> np.ndarray:
+        """[families, replies]: 0 at the low pole's mean and 1 at the high's."""
         replies = [reply for family in families for reply in family]
-        scores = ((self.embedder.embed(replies) - self.origin) @ self.axis).reshape(len(families), len(alphas))
-        return [self._family(alphas, family, row) for family, row in zip(families, scores, strict=True)]
+        return np.reshape((self.embedder.embed(replies) - self.origin) @ self.axis, (len(families), -1))
+
+    def judge(self, alphas: Sequence[float], families: Sequence[Sequence[str]]) -> list[FamilyVerdict]:
+        """Each family holds one reply per alpha."""
+        return [self._family(alphas, family, row) for family, row in zip(families, self.scores(families), strict=True)]
+
+    def moves(self, families: Sequence[Sequence[str]], least: float) -> list[bool]:
+        """Of three replies each: whether the ends are readable and that far apart, with the middle between them."""
+        low, middle, high = self.scores(families).T
+        apart = (abs(high - low) >= least) & ((high - middle) * (middle - low) >= 0)
+        return [
+            bool(far)
+            and not any(fault(*self.embedder.pieces(each), self.criteria.max_repetition) for each in family[::2])
+            for family, far in zip(families, apart, strict=True)
+        ]
 
     def _family(self, alphas: Sequence[float], replies: Sequence[str], scores: np.ndarray) -> FamilyVerdict:
         rho, p = rank_test(alphas, scores)

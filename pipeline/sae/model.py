@@ -10,8 +10,8 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from pipeline.engine.linear import fast_linear
 from pipeline.errors import TriadError
+from pipeline.linear import fast_linear
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,8 +11,9 @@ from accounts.api.records import StudyRecords, column
 from accounts.api.schema import Json
 from studies.api.kinds import ENTRY, Entries
 from studies.corpus import models
+from studies.corpus.contents import in_use
 from studies.corpus.exports import label
-from studies.corpus.gate import Gate, in_use
+from studies.corpus.gate import Gate, gate_of
 from studies.evaluation.models import AbilityItem, Portrait, TraitItem
 
 DESCRIBED = ["name", "also_called", "definition", "high", "low", "source"]
@@ -65,7 +66,7 @@ class Labelled(Entries):
 
     @cached_property
     def gate(self) -> Gate:
-        return Gate(self.study)
+        return gate_of(self.study)
 
     def about(self, row: Any) -> tuple[int | None, int]:
         return row.situation_id, row.facet_id
@@ -109,7 +110,7 @@ class Pairs(Labelled):
     @column
     def in_sample(self, row: models.ContrastPair) -> bool | None:
         """Null if the study has no sample."""
-        return None if self.gate.sample is None else row.digest in self.gate.sample
+        return None if self.gate.corpus.sample is None else row.digest in self.gate.corpus.sample
 
 
 class Paraphrases(Labelled):

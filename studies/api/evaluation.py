@@ -12,7 +12,7 @@ from rest_framework.response import Response as Answer
 from accounts.api.reading import query_of
 from accounts.api.records import column
 from accounts.api.schema import Json, answers
-from studies.api.kinds import Results, WithStatus
+from studies.api.kinds import Results
 from studies.evaluation.models import Response
 from studies.evaluation.status import statuses
 from workers.current import ancestry
@@ -63,7 +63,7 @@ class Behaviour(Evaluation):
     product = "behaviour results"
 
 
-class Responses(WithStatus):
+class Responses(Results):
     model = Response
     filters = ["trait", "item", "scoring", "method", "alpha", "hit", "invalid"]
     fields = ["run", *filters, "choice", "margin", "reply"]
@@ -72,7 +72,7 @@ class Responses(WithStatus):
         return super().rows().filter(run__product=self.product)
 
     def prepare(self, rows: Sequence[Response]) -> None:
-        self.by_trait = self.once(lambda: statuses(rows[0].run)[0]) if rows else {}
+        self.by_trait = statuses(rows[0].run)[0] if rows else {}
 
     @column
     def status(self, row: Response) -> str:

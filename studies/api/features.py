@@ -9,8 +9,7 @@ from rest_framework import serializers
 
 from accounts.api.records import column, where
 from accounts.api.schema import Json
-from studies.api.kinds import Results, WithStatus
-from studies.features import audit
+from studies.api.kinds import Results
 from studies.features.evidence import CHAIN, Evidence, Feature
 from studies.features.models import Candidate, FamilyVerdict, ResponseFamily, SaeFile
 from studies.profiles.evidence import evidence_of
@@ -31,7 +30,7 @@ class Saes(Results):
     filters = ["layer"]
 
 
-class AboutFeatures(WithStatus):
+class AboutFeatures(Results):
     # Here `run` may be a retrieval, or a probing or judging that followed it.
     filters = ["trait", "layer", "index", "feature"]
 
@@ -43,16 +42,12 @@ class AboutFeatures(WithStatus):
         line = [self.evidence.runs[product].pk for product in CHAIN if product in self.evidence.runs]
         return {"run": line[-1]} | super().pinned()
 
-    def standing(self) -> tuple[str, set[int]]:
-        return self.evidence.stale, self.evidence.audited_traits
-
     def prepare(self, rows: Sequence[Any]) -> None:
         if not rows:
             return
         if rows[0].run not in self.evidence.runs.values():  # one record, from an earlier run
             self.evidence = Evidence(self.study, rows[0].run)
-        self.evidence.stale, self.evidence.audited_traits = self.once(self.standing)
-        wanted = self.evidence.candidates.filter(pk__in={row.shown_feature for row in rows})
+        wanted = {row.shown_feature for row in rows}
         self.found = {each.candidate.pk: each for each in self.evidence.features(wanted)}
 
     def feature_of(self, row: Any) -> Feature:
@@ -92,8 +87,10 @@ class Features(AboutFeatures):
     def listed(self) -> QuerySet[Candidate]:
         rows, probed = self.evidence.candidates, self.evidence.families.values("candidate")
         if "label" in self.query:
-            features = self.evidence.features(rows.filter(pk__in=probed))
-            rows = rows.filter(pk__in=[each.candidate.pk for each in features if each.label == self.query["label"]])
+            outlines = self.evidence.outlines.values()
+            rows = rows.filter(
+                pk__in=[each.key for each in outlines if self.evidence.label(each) == self.query["label"]]
+            )
         return where(rows, Q(pk__in=probed), self.query.get("probed"))
 
     @column
@@ -115,7 +112,7 @@ class Features(AboutFeatures):
         if (verdict := self.feature_of(row).verdict) is None:
             return None
         return {
-            "label": audit.judge_label(verdict),
+            "label": self.feature_of(row).outline.judge,
             "shifts": verdict.shifts,
             "unparsed": verdict.unparsed,
             "orientation": verdict.orientation,
@@ -169,5 +166,7 @@ class Profiles(AboutFeatures):
     through = OF_FEATURE
     filters = [*AboutFeatures.filters, "holds"]
 
-    def standing(self) -> tuple[str, set[int]]:
-        return evidence_of(self.evidence.runs["profiles"]).stale, self.evidence.audited_traits
+    def prepare(self, rows: Sequence[Profile]) -> None:
+        super().prepare(rows)
+        if rows:
+            self.evidence.stale = evidence_of(self.evidence.runs["profiles"]).stale

@@ -1,24 +1,17 @@
 """The two sorts of a study's record: entries, which are imported or written, and the results of one run."""
 
-import secrets
-from collections.abc import Callable
 from functools import cached_property
-from typing import Any, ClassVar, TypeVar, cast
+from typing import Any, ClassVar, cast
 
-from django.core.cache import cache
 from django.db.models import Q, QuerySet
-from rest_framework import serializers
 
 from accounts.access import StudyRequest
 from accounts.api.reading import Fields, id_field
 from annotation.api import Revealing
-from pipeline.digest import digest
-from studies.corpus.gate import in_use
+from studies.corpus.contents import in_use
 from studies.results import requested_run
 from workers.models import Run, State
 
-T = TypeVar("T")
-WALK_SECONDS = 600
 ENTRY = ["source", "run", "retired", "digest"]
 """The fields that every entry has."""
 
@@ -69,18 +62,3 @@ class Results(FromRuns):
 
     def pinned(self) -> dict[str, Any]:
         return {"run": self.run.pk} if self.run else {}
-
-
-class WithStatus(Results):
-    # A status takes hashing the whole corpus to work out, so the pages that follow `next` go by the first one's.
-    params: ClassVar[Fields] = {**Results.params, "walk": serializers.CharField(help_text="Only `next` sets this.")}
-
-    @cached_property
-    def walk(self) -> str:
-        return str(self.query.get("walk") or secrets.token_hex(8))
-
-    def pinned(self) -> dict[str, Any]:
-        return super().pinned() | {"walk": self.walk}
-
-    def once(self, work_out: Callable[[], T]) -> T:
-        return cast(T, cache.get_or_set(digest([self.request.path, self.pinned()]), work_out, WALK_SECONDS))

@@ -11,9 +11,7 @@ from accounts.access import READERS, study_for
 from accounts.api import caller
 from accounts.api.people import SECTION
 from accounts.api.schema import answers
-from studies.features.evidence import Evidence
-from studies.home import status_of
-from workers.current import standings
+from studies.status import Statuses
 
 
 class Step(TypedDict):
@@ -40,16 +38,15 @@ def overview(request: Request, slug: str) -> Response:
     `stale` says why, and `missing` names the stages to run first.
     """
     study, role = study_for(caller(request), slug, READERS)
-    evidence = Evidence(study)
-    evidence.stale = ""  # it is asked only about stages that are not
+    statuses = Statuses(study)
     steps = [
         Step(
             stage=each.stage.name,
             run=each.run.pk if each.run else None,
-            status=status_of(each, evidence),
+            status=statuses.of(each.stage.makes) if each.run else "",
             stale=each.stale,
             missing=[stage.name for stage in each.missing],
         )
-        for each in standings(study)
+        for each in statuses.standings
     ]
     return Response(Overview(slug=study.slug, name=study.name, role=role, stages=steps))

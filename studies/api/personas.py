@@ -5,7 +5,7 @@ from typing import Any, cast
 
 from accounts.api.records import column
 from studies.api.features import Status
-from studies.api.kinds import ENTRY, Entries, Results, WithStatus
+from studies.api.kinds import ENTRY, Entries, Results
 from studies.corpus.gate import STALE
 from studies.personas import material, models
 from studies.personas.views import about
@@ -62,17 +62,14 @@ class PersonaTypes(Results):
     filters = ["persona", "type"]
 
 
-class OfSample(WithStatus):
+class OfSample(Results):
     section = SECTION
 
     def prepare(self, rows: Sequence[Any]) -> None:
-        def work_out() -> tuple[int, Any]:
+        if rows:
             run = about(self.as_for_a_page, rows[0].run)
             gate = run["validation"].status if "validation" in run else None
-            return run["vectors"].pk, STALE if run["stale"] else gate
-
-        if rows:
-            self.vectors, self.standing = self.once(work_out)
+            self.vectors, self.standing = run["vectors"].pk, STALE if run["stale"] else gate
 
     @column
     def sample(self, row: Any) -> int:

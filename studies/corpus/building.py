@@ -7,7 +7,8 @@ from typing import Any, ClassVar, TypeVar
 from django.db.models import Model
 
 from pipeline.digest import digest
-from studies.corpus.gate import Gate, in_use, traits_named
+from studies.corpus.contents import in_use, traits_named
+from studies.corpus.gate import Gate
 from studies.corpus.models import GENERAL, ContrastPair, Entry, Facet, Situation, Suggestion
 from studies.llm.asking import outcome_of, tally
 from workers.attempt import Attempt

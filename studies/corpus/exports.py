@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 from accounts.datasets import dataset
 from accounts.models import Study
 from pipeline.streams import CHUNK_ROWS, chunks
-from studies.corpus.gate import Gate, in_use
+from studies.corpus.contents import in_use
+from studies.corpus.gate import Gate
 from studies.corpus.models import ContrastPair, Paraphrase, ProbingQuestion, Situation, Suggestion
 
 Rows = Iterator[dict[str, Any]]
@@ -91,7 +92,7 @@ def pairs(study: Study) -> Rows:
     gate = ChunkGate(study)
     for row in _entries(gate, ContrastPair, {name: name for name in ("clause", "high", "low", "digest")}):
         content = row.pop("digest")
-        yield row | {"in_sample": None if gate.sample is None else content in gate.sample}
+        yield row | {"in_sample": None if gate.corpus.sample is None else content in gate.corpus.sample}
 
 
 @dataset("An open question for probing.", id=int, **LABEL, situation_id=str, question=str, source=str)

@@ -1,49 +1,19 @@
 """The first gate: which of the corpus the experts' facet labels let through. Stages may run ahead of them."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, TypeVar
+from functools import cache
 
-from django.db.models import Q, QuerySet
-
+from accounts.memo import kept_while
 from accounts.models import Study
-from annotation.outcomes import Decision, decisions
+from annotation.outcomes import Decision, decisions, decisions_stamp
 from annotation.tasks import FACET_LABELLING, NONE, Draft
 from pipeline.digest import digest
-from pipeline.errors import TriadError
-from pipeline.tables import fold
-from studies.corpus.models import (
-    GENERAL,
-    ContrastPair,
-    Entry,
-    Facet,
-    ProbingQuestion,
-    SampledPair,
-    Situation,
-    Suggestion,
-    Trait,
-)
-from workers.current import current_run_ids
+from studies.corpus.contents import corpus_of, data_stamp, traits_named
+from studies.corpus.models import GENERAL, ContrastPair, Facet, ProbingQuestion, Trait
 
 PROVISIONAL, AUDITED, REJECTED, STALE = "provisional", "audited", "rejected", "stale"
-E = TypeVar("E", bound=Entry)
-
-
-def in_use(model: type[E], study: Study) -> QuerySet[E]:
-    """What was imported, and what the current runs wrote. What is both counts once, as the import."""
-    live: QuerySet[Any] = model._default_manager.filter(study=study, retired=False)
-    written = Q(run__in=current_run_ids(study).values()) & ~Q(digest__in=live.filter(run=None).values("digest"))
-    return live.filter(Q(run=None) | written)
-
-
-def traits_named(study: Study, names: Sequence[str]) -> list[Trait]:
-    """In the study's order. No names means all of them."""
-    traits, wanted = list(study.traits.all()), {fold(name): name for name in names}
-    known = {fold(name) for trait in traits for name in (trait.name, trait.also_called)}
-    if unknown := [name for key, name in wanted.items() if key not in known]:
-        raise TriadError(f"This study has no trait “{unknown[0]}”. It has {', '.join(map(str, traits)) or 'none yet'}.")
-    return [trait for trait in traits if not wanted or wanted.keys() & {fold(trait.name), fold(trait.also_called)}]
 
 
 @dataclass(frozen=True)
@@ -58,35 +28,18 @@ class Selection:
 
 class Gate:
     def __init__(self, study: Study) -> None:
-        self.study = study
-        self.facets = {facet.pk: facet for facet in Facet.objects.filter(trait__study=study).select_related("trait")}
-        self._shown: dict[int, dict[str, Any]] = {}
-        for facet in self.facets.values():
-            shown = self._shown.setdefault(facet.trait_id, {"trait": facet.trait.description(), "facets": []})
-            shown["facets"].append(facet.description())
-        for shown in self._shown.values():
-            # It appears with the first row that names no facet, which must not change what experts have voted on.
-            shown["facets"] = [each for each in shown["facets"] if each["name"] != GENERAL] or shown["facets"]
+        self.corpus = corpus_of(study)
+        self.study, self.facets = study, self.corpus.facets
         self._decided = decisions(study, [FACET_LABELLING])
-        self._known: dict[tuple[int, int], Decision | None] = {}
-
-    @cached_property
-    def _texts(self) -> dict[int, str]:
-        return dict(Situation.objects.filter(study=self.study).values_list("pk", "text"))
-
-    def _content(self, situation: int, trait: int) -> dict[str, Any]:
-        return {"situation": self._texts[situation]} | self._shown[trait]
+        self.status, self._selections = cache(self._status), cache(self._select)
 
     def decision(self, situation: int | None, facet: int) -> Decision | None:
         """What experts said of the situation, for the facet's trait."""
         if situation is None or not self._decided:
             return None
-        key = (situation, self.facets[facet].trait_id)
-        if key not in self._known:
-            self._known[key] = self._decided.get(digest(self._content(*key)))
-        return self._known[key]
+        return self._decided.get(self.corpus.content_hash(self.facets[facet].trait_id, situation))
 
-    def status(self, situation: int | None, facet: int) -> str:
+    def _status(self, situation: int | None, facet: int) -> str:
         """Text written for one facet is rejected if experts gave its situation another facet, or none."""
         decision = self.decision(situation, facet)
         if decision is None:
@@ -102,31 +55,23 @@ class Gate:
         chosen = (suggested.trait_id, decision.label)
         return next((each for each in self.facets.values() if (each.trait_id, each.name) == chosen), None)
 
-    @cached_property
-    def sample(self) -> set[str] | None:
-        """The digests of the pairs in the current sample, if there is one."""
-        run = current_run_ids(self.study).get("sample")
-        return set(SampledPair.objects.filter(run=run).values_list("pair__digest", flat=True)) if run else None
-
     def usable(
         self, model: type[ContrastPair | ProbingQuestion], traits: Sequence[str] = (), *, sampled: bool = True
     ) -> list[Selection]:
         """For each of these traits that has any. Pairs keep to the current sample, unless `sampled` is off."""
-        sample = self.sample if sampled and model is ContrastPair else None
-        found: dict[Trait, list[tuple[int, str, bool]]] = {trait: [] for trait in traits_named(self.study, traits)}
-        rows = in_use(model, self.study).values_list("pk", "digest", "situation", "facet")
-        for key, content, situation, facet in rows:
-            status, trait = self.status(situation, facet), self.facets[facet].trait
-            if status != REJECTED and trait in found and (sample is None or content in sample):
-                found[trait].append((key, content, status == AUDITED or situation is None))
-        # The digests are sorted, since the shards of a run that writes pairs may finish in any order.
-        return [
-            Selection(
-                trait, [row[0] for row in rows], digest(sorted(row[1] for row in rows)), all(row[2] for row in rows)
-            )
-            for trait, rows in found.items()
-            if rows
-        ]
+        found = self._selections(model, sampled and model is ContrastPair and self.corpus.sample is not None)
+        return [Selection(each, *found[each.pk]) for each in traits_named(self.study, traits) if each.pk in found]
+
+    def _select(
+        self, model: type[ContrastPair | ProbingQuestion], sampled: bool
+    ) -> dict[int, tuple[list[int], str, bool]]:
+        sample, traits = self.corpus.sample or set(), {key: facet.trait_id for key, facet in self.facets.items()}
+        found: dict[int, list[tuple[int, str, bool]]] = defaultdict(list)
+        for key, content, situation, facet in self.corpus.rows(model):
+            if (status := self.status(situation, facet)) != REJECTED and (not sampled or content in sample):
+                found[traits[facet]].append((key, content, status == AUDITED or situation is None))
+        columns = {trait: list(zip(*rows, strict=True)) for trait, rows in found.items()}
+        return {trait: (sorted(keys), digest(texts), all(audited)) for trait, (keys, texts, audited) in columns.items()}
 
     def audited_traits(self) -> set[int]:
         """Those whose every pair and question in use rests on a situation that experts have kept."""
@@ -134,25 +79,22 @@ class Gate:
         return {each.trait.pk for each in selections} - {each.trait.pk for each in selections if not each.audited}
 
     def drafts(self) -> list[Draft]:
-        """One item for each situation and each trait that anything claims it for."""
-        claims = {}
-        sources: list[QuerySet[Any]] = [
-            in_use(model, self.study) for model in (ProbingQuestion, ContrastPair, Suggestion)
-        ]
-        for entries in sources:
-            for situation, facet in entries.values_list("situation", "facet").order_by().distinct():
-                if situation:
-                    claims[situation, self.facets[facet].trait_id] = self.facets[facet]
+        texts = self.corpus.texts
         return [
             Draft(
-                self._content(*key),
-                self._texts[key[0]],
+                self.corpus.content(trait, texts[situation]),
+                texts[situation],
                 facet.trait.name,
                 "" if facet.name == GENERAL else facet.name,
-                {"situation": key[0]},
+                {"situation": situation},
             )
-            for key, facet in sorted(claims.items())
+            for (situation, trait), facet in sorted(self.corpus.claims.items())
         ]
+
+
+@kept_while(lambda study: (data_stamp(study), decisions_stamp((study, (FACET_LABELLING,)))), 4)
+def gate_of(study: Study) -> Gate:
+    return Gate(study)
 
 
 def selection_hash(selections: Sequence[Selection]) -> str:

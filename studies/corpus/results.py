@@ -7,12 +7,12 @@ from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from accounts.access import READERS, StudyRequest, study_view
-from studies.corpus.gate import Gate
+from accounts.access import StudyRequest
+from studies.corpus.gate import Gate, gate_of
 from studies.corpus.models import ContrastPair, Paraphrase, ProbingQuestion, Suggestion
 from studies.corpus.views import PAGE, labelled
 from studies.llm.usage import usage
-from studies.results import requested_run
+from studies.results import asked_trait, requested_run, results_view
 from workers.current import why_stale
 from workers.models import Run
 from workers.stages import all_stages
@@ -43,13 +43,13 @@ def _shown(gate: Gate, row: Any) -> tuple[object, list[dict[str, object]]]:
     return entry, [labelled(gate, row.pair if isinstance(row, Paraphrase) else row)]
 
 
-@study_view(READERS)
+@results_view
 def corpus_run(request: StudyRequest, product: str) -> HttpResponse:
-    run, trait = requested_run(request, product), request.GET.get("trait", "").replace("\0", "")
+    run, trait = requested_run(request, product), asked_trait(request)
     stage = next(each for each in all_stages() if each.makes == product)
     context: dict[str, Any] = {"stage": stage, "run": run, "kind": KINDS[product]}
     if run:
-        gate, found = Gate(request.study), _rows(run)
+        gate, found = gate_of(request.study), _rows(run)
         if trait:
             found = found.filter(**{f"{'pair__' if found.model is Paraphrase else ''}facet__trait__name": trait})
         page = Paginator(found, PAGE).get_page(request.GET.get("page"))

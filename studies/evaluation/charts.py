@@ -1,48 +1,53 @@
-"""Where the marks of the two charts go. The templates draw them as SVG."""
+"""The charts of the Situation and Behaviour results."""
 
+from collections import defaultdict
 from typing import Any
 
+from studies.charts import BLUE, GREY, Axis, Plot, ends, intervals
+
 Json = dict[str, Any]
-WIDTH, HEIGHT, LEFT, BOTTOM, PAD = 360, 230, 52, 40, 14
+NO_CHANGE = {"value": 0, "low": 0, "high": 0}
 
 
-def dose_response(table: Json) -> Json | None:
+def dose_response(table: Json) -> str:
     """The change from baseline against alpha, for the feature and the random directions."""
-    lines: dict[str, list[tuple[float, Json]]] = {}
+    lines: dict[str, dict[float, Json]] = defaultdict(lambda: {0: NO_CHANGE})
     for row in table["rows"]:
         if (change := row[f"{table['measure']}_change"]) and row["method"].startswith(("feature", "random")):
-            lines.setdefault(row["method"], [(0, {"value": 0, "low": None, "high": None})]).append(
-                (row["alpha"], change)
-            )
+            lines[row["method"]][row["alpha"]] = change
     if "feature" not in lines:
-        return None
-    top = max(abs(end or 0) for line in lines.values() for _, change in line for end in change.values()) or 1
-    reach = max(abs(alpha) for alpha, _ in lines["feature"])
+        return ""
+    top = max(abs(end) for line in lines.values() for change in line.values() for end in ends(change)) or 1
+    reach = max(map(abs, lines["feature"]))
+    plot = Plot(Axis("Steering strength (alpha)", -reach, reach), Axis(f"Change in {table['measure']}", -top, top))
+    for name, line in sorted(lines.items(), reverse=True):
+        points = sorted((alpha, change["value"]) for alpha, change in line.items())
+        plot.line(points, *((BLUE, 2) if name == "feature" else (GREY, 1.2)))
+    for alpha, change in lines["feature"].items():
+        plot.line([(alpha, end) for end in ends(change)], BLUE)
+        plot.dot(alpha, change["value"], BLUE)
+    return plot.svg(f"{table['trait']}: the change in {table['measure']} at each strength")
 
-    def x(alpha: float) -> str:
-        return f"{LEFT + PAD + (WIDTH - LEFT - 2 * PAD) * (alpha / reach + 1) / 2:.1f}"
 
-    def y(value: float) -> str:
-        return f"{PAD + (HEIGHT - BOTTOM - PAD) * (1 - value / top) / 2:.1f}"
+def gains_and_costs(table: Json, most: int) -> str:
+    """All items together, then the abilities that the two directions part most."""
 
-    drawn = {
-        name: " ".join(f"{x(alpha)},{y(each['value'])}" for alpha, each in sorted(line, key=lambda point: point[0]))
-        for name, line in lines.items()
-    }
-    return {
-        "feature": drawn.pop("feature"),
-        "random": drawn.values(),
-        "points": [
-            {"alpha": alpha, "x": x(alpha)}
-            | {name: y(change["value"] if end is None else end) for name, end in change.items()}
-            for alpha, change in lines["feature"]
-        ],
-        "ticks": [(value, y(value)) for value in (-top, 0, top)],
-    }
+    def gap(row: Json) -> float:
+        return float(row["high_change"]["value"] - row["low_change"]["value"])
+
+    overall, *abilities = table["rows"]
+    measured = sorted(
+        (row for row in abilities if row["low_change"] and row["high_change"]), key=lambda row: -abs(gap(row))
+    )
+    rows = [
+        (f"{row['ability'].capitalize()} ({row['items']})", (row["low_change"], row["high_change"]))
+        for row in (overall, *sorted(measured[:most], key=gap, reverse=True))
+    ]
+    return intervals(rows, "Change in accuracy", 0, "zg", ("turned down", "turned up"))
 
 
 def gain_bar(change: Json | None) -> Json | None:
-    """A change in accuracy, from -1 to +1, as a bar from the middle. Lengths are percentages."""
+    """A change in accuracy, from -1 to +1, as a bar from the middle of a table's cell. Lengths are percentages."""
     if change is None:
         return None
     return {"x": f"{50 + 50 * min(change['value'], 0):.1f}%", "width": f"{50 * abs(change['value']):.1f}%"}

@@ -4,7 +4,7 @@ from typing import Any
 from accounts.datasets import dataset
 from accounts.models import Study
 from pipeline.streams import JSON, Rows
-from studies.corpus.gate import in_use
+from studies.corpus.contents import in_use
 from studies.evaluation.models import AbilityItem, Portrait, TraitItem
 from studies.evaluation.status import statuses
 from workers.current import current_runs

@@ -13,10 +13,12 @@ from studies import resources
 from studies.evaluation.models import Response
 from studies.features.models import SaeFile
 from studies.llm.extraction import ExtractorParams, extract_choices, extractor_hash
+from studies.sizes import CHAT_TOKENS, Size
 from studies.stage_params import Seed
 from workers.attempt import Attempt
 from workers.models import Shard, State
 from workers.stages import Output, stage_named
+from workers.workload import Workload
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -61,6 +63,19 @@ class ScoringParams(ExtractorParams):
         "all", title="Positions that a feature steers", description="The prompt and the reply, or the reply alone."
     )
     seed: Seed = 0
+
+    def workload(self, items: Size, sets: int, conditions: float, passes: float, further: float = 0) -> Workload:
+        """The items come in so many `sets`. `passes` counts conditions by the layers that they don't share."""
+        count = min(items.count, self.max_items * sets or items.count)
+        openly = min(count, self.generation_items * sets or count) * ("generation" in self.scoring)
+        readings = count * (("likelihood" in self.scoring) + 2 * ("letters" in self.scoring)) + openly
+        return Workload(
+            f"{count:,} items under {conditions} conditions",
+            read=readings * (items.tokens + CHAT_TOKENS) * passes + further,
+            written=openly * conditions * self.max_new_tokens,
+            steps=bool(openly) * sets * self.max_new_tokens,
+            longest=items.longest + bool(openly) * self.max_new_tokens,
+        )
 
     def shares(self, keys: Sequence[int], size: int) -> Iterator[tuple[str, dict[str, list[int]]]]:
         """The items cut into shards: for each, its label, its items, and those of them that are answered openly."""

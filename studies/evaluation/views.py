@@ -4,17 +4,18 @@ from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse
 from django.shortcuts import render
 
-from accounts.access import READERS, StudyRequest, study_view
+from accounts.access import StudyRequest
 from pipeline.evaluation.items import ChoiceItem
 from studies import paper
-from studies.corpus.gate import in_use
+from studies.corpus.contents import in_use
 from studies.evaluation import charts
 from studies.evaluation.models import AbilityItem, TraitItem
 from studies.evaluation.running import SCORINGS
 from studies.evaluation.status import statuses
-from studies.results import requested_run
-from workers.current import ancestry
-from workers.models import Run
+from studies.features.models import Candidate
+from studies.results import asked_trait, requested_run, results_view
+from workers.current import ancestry, why_stale
+from workers.models import Run, State
 
 ITEMS_PER_PAGE = 10
 
@@ -46,23 +47,50 @@ def _page(request: StudyRequest, product: str) -> dict[str, Any]:
     }
 
 
-@study_view(READERS)
+def _shift(table: dict[str, Any]) -> dict[str, Any]:
+    """A trait's Situation table, for a page."""
+    published = paper.SITUATION.get(table["trait"], {})
+    rows = [
+        row | {"paper": published.get((row["method"], row["alpha"])), "change": row[f"{table['measure']}_change"]}
+        for row in table["rows"]
+    ]
+    return table | {"rows": rows, "chart": charts.dose_response(table)}
+
+
+def evaluation_context(candidate: Candidate) -> dict[str, Any]:
+    """For a feature's page: its development score, and the latest tests in which it stood for its trait."""
+    study, context = candidate.run.study, dict[str, Any]()
+    done, chosen = study.runs.filter(state=State.DONE).order_by("-chosen_at"), []
+    for run in done.filter(product="selection"):
+        for trait in run.summary["features"]:
+            if tried := next((each for each in trait["tried"] if each["candidate"] == candidate.pk), None):
+                context.setdefault("trial", tried | {"run": run, "chosen": trait["candidate"] == candidate.pk})
+                chosen += [run.pk] if trait["candidate"] == candidate.pk else []
+    tests = list(done.filter(product__in=("situation results", "behaviour results")).defer("summary")) if chosen else []
+    for name in ("situation", "behaviour"):
+        own = (run for run in tests if run.product == f"{name} results" and run.inputs["selection"] in chosen)
+        if run := next(own, None):
+            tables = [each for each in run.summary["tables"] if each["trait"] == candidate.trait.name]
+            for table in sorted(tables, key=lambda each: run.params["scoring"].index(each["scoring"]))[:1]:
+                shown = _shift(table) if name == "situation" else table | {"chart": charts.gains_and_costs(table, 10)}
+                context[name] = shown | {"run": run, "stale": why_stale(study, [run])}
+    return context
+
+
+@results_view
 def selection(request: StudyRequest) -> HttpResponse:
     return render(request, "evaluation/selection.html", _page(request, "selection"))
 
 
-@study_view(READERS)
+@results_view
 def situation(request: StudyRequest) -> HttpResponse:
     context = _page(request, "situation results")
     for table in context["tables"]:
-        table["chart"] = charts.dose_response(table)
-        for row in table["rows"]:
-            row["paper"] = paper.SITUATION.get(table["trait"], {}).get((row["method"], row["alpha"]))
-            row["change"] = row[f"{table['measure']}_change"]
+        table |= _shift(table)
     return render(request, "evaluation/situation.html", context)
 
 
-@study_view(READERS)
+@results_view
 def behaviour(request: StudyRequest) -> HttpResponse:
     context = _page(request, "behaviour results")
     table = next(
@@ -80,12 +108,12 @@ def behaviour(request: StudyRequest) -> HttpResponse:
     )
 
 
-@study_view(READERS)
+@results_view
 def responses(request: StudyRequest) -> HttpResponse:
     run: Run | None = requested_run(request)
     if run is None or "tables" not in run.summary:
         raise Http404
-    context, trait = _page(request, run.product), request.GET.get("trait", "").replace("\0", "")
+    context, trait = _page(request, run.product), asked_trait(request)
     found = run.responses.filter(scoring=context["scoring"], trait__in=["", trait])
     if request.GET.get("only") == "invalid":
         found = found.exclude(invalid="")

@@ -8,7 +8,7 @@ from django.urls import reverse
 
 from annotation.tasks import INVALID, VALID, Draft
 from pipeline.judges.verdicts import Finding
-from studies.features.models import ResponseFamily, Verdict
+from studies.features.models import ResponseFamily
 from workers.models import Run
 
 UNPARSED = Finding.UNPARSED.value
@@ -22,8 +22,8 @@ def audit_content(trait: Mapping[str, str], families: Sequence[ResponseFamily]) 
     return {"trait": trait, "families": rows}
 
 
-def judge_label(verdict: Verdict) -> str:
-    return VALID if verdict.selected else UNPARSED if verdict.unparsed else INVALID
+def judge_label(selected: bool, unparsed: int) -> str:
+    return VALID if selected else UNPARSED if unparsed else INVALID
 
 
 def by_candidate(families: Sequence[ResponseFamily]) -> dict[int, list[ResponseFamily]]:
@@ -42,7 +42,7 @@ def drafts(judged: Run) -> list[Draft]:
             content=audit_content(verdict.trait, families[verdict.candidate_id]),
             title=str(verdict.candidate),
             group=verdict.trait["name"],
-            system_label=judge_label(verdict),
+            system_label=judge_label(verdict.selected, verdict.unparsed),
             subject={"url": reverse("feature", args=[judged.study.slug, verdict.candidate_id]) + f"?run={judged.pk}"},
         )
         for verdict in judged.verdicts.filter(candidate__control=False)

@@ -1,18 +1,20 @@
 """Joins what the stages and the experts have found about each candidate feature."""
 
-from collections import Counter
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Count, QuerySet
 
+from accounts.memo import kept_while
 from accounts.models import Study
 from annotation.outcomes import Decision, decisions
 from annotation.tasks import JUDGE_AUDIT, JUDGE_RELIABILITY
-from studies.corpus.gate import AUDITED, PROVISIONAL, STALE, Gate
+from studies.corpus.gate import AUDITED, PROVISIONAL, STALE, gate_of
 from studies.features.audit import judge_label
 from studies.features.models import Candidate, ResponseFamily, Verdict
-from workers.current import ancestry, why_stale
+from workers.current import ancestry, run_stamp, why_stale
 from workers.models import Run, State
 
 CHAIN = ("candidates", "families", "verdicts")
@@ -21,25 +23,66 @@ CHAIN = ("candidates", "families", "verdicts")
 @dataclass(frozen=True)
 class Feature:
     candidate: Candidate
-    families: int
     verdict: Verdict | None
-    decision: Decision | None
     evidence: "Evidence"
 
     @property
+    def outline(self) -> "Outline":
+        return self.evidence.outlines[self.candidate.pk]
+
+    @property
+    def families(self) -> int:
+        return self.outline.families
+
+    @property
+    def decision(self) -> Decision | None:
+        return self.evidence.decided.get(self.outline.content_hash)
+
+    @property
     def status(self) -> str:
-        if self.evidence.stale:
-            return STALE
-        return AUDITED if self.decision and self.candidate.trait_id in self.evidence.audited_traits else PROVISIONAL
+        return self.evidence.status(self.outline)
 
     @property
     def label(self) -> str:
-        """Valid or invalid: the experts' word, else the judge's."""
-        return self.decision.label if self.decision else judge_label(self.verdict) if self.verdict else ""
+        return self.evidence.label(self.outline)
 
     @property
     def label_source(self) -> str:
         return self.decision.source if self.decision else "model" if self.verdict else ""
+
+
+class Outline(NamedTuple):
+    """A candidate in few words, so that thousands can be counted, sorted and drawn within one request."""
+
+    key: int
+    trait: int
+    layer: int
+    number: int
+    rank: int
+    share: float  # the difference between the poles, as a share of the pairs
+    families: int
+    shifts: int
+    judge: str  # its label, or "" if it has not been judged
+    content_hash: str
+
+
+@kept_while(run_stamp)
+def _outlines(retrieval: Run, probing: Run | None, judging: Run | None) -> dict[int, Outline]:
+    families = dict(
+        ResponseFamily.objects.filter(run=probing).order_by().values_list("candidate").annotate(Count("pk"))
+    )
+    columns = ("candidate", "shifts", "selected", "unparsed", "content_hash")
+    judged = {
+        key: (shifts, judge_label(selected, unparsed), content)
+        for key, shifts, selected, unparsed, content in Verdict.objects.filter(run=judging).values_list(*columns)
+    }
+    rows = retrieval.candidates.values_list("pk", "trait", "sae__layer", "index", "rank", "high", "low", "pairs")
+    return {
+        key: Outline(
+            key, trait, layer, index, rank, (high - low) / pairs, families.get(key, 0), *judged.get(key, (0, "", ""))
+        )
+        for key, trait, layer, index, rank, high, low, pairs in rows
+    }
 
 
 class Evidence:
@@ -63,7 +106,7 @@ class Evidence:
 
     @cached_property
     def audited_traits(self) -> set[int]:
-        return Gate(self.study).audited_traits()
+        return gate_of(self.study).audited_traits()
 
     @property
     def candidates(self) -> QuerySet[Candidate]:
@@ -73,15 +116,28 @@ class Evidence:
     def families(self) -> QuerySet[ResponseFamily]:
         return ResponseFamily.objects.filter(run=self.runs.get("families"), candidate__control=False)
 
-    def features(self, candidates: QuerySet[Candidate] | None = None) -> list[Feature]:
-        decided = decisions(self.study, [JUDGE_AUDIT, JUDGE_RELIABILITY])
-        verdicts = {
-            each.candidate_id: each for each in Verdict.objects.filter(run=self.runs.get("verdicts")).defer("trait")
-        }
-        families = Counter(self.families.order_by().values_list("candidate", flat=True))
-        found = []
-        for candidate in self.candidates if candidates is None else candidates:
-            verdict = verdicts.get(candidate.pk)
-            decision = decided.get(verdict.content_hash) if verdict else None
-            found.append(Feature(candidate, families[candidate.pk], verdict, decision, self))
-        return found
+    @cached_property
+    def outlines(self) -> Mapping[int, Outline]:
+        """By id, in the order of trait and rank."""
+        return _outlines(*map(self.runs.get, CHAIN)) if "candidates" in self.runs else {}  # type: ignore[arg-type]
+
+    @cached_property
+    def decided(self) -> Mapping[str, Decision]:
+        return decisions(self.study, [JUDGE_AUDIT, JUDGE_RELIABILITY])
+
+    def label(self, outline: Outline) -> str:
+        """Valid or invalid: the experts' word, else the judge's."""
+        return decision.label if (decision := self.decided.get(outline.content_hash)) else outline.judge
+
+    def status(self, outline: Outline) -> str:
+        if self.stale:
+            return STALE
+        return AUDITED if outline.content_hash in self.decided and outline.trait in self.audited_traits else PROVISIONAL
+
+    def features(self, keys: Collection[int] | None = None) -> list[Feature]:
+        """Those with these ids, in that order, or all."""
+        candidates, verdicts = self.candidates, Verdict.objects.filter(run=self.runs.get("verdicts")).defer("trait")
+        if keys is not None:
+            candidates, verdicts = candidates.filter(pk__in=keys), verdicts.filter(candidate__in=keys)
+        found, judged = {each.pk: each for each in candidates}, {each.candidate_id: each for each in verdicts}
+        return [Feature(found[key], judged.get(key), self) for key in (found if keys is None else keys) if key in found]

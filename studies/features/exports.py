@@ -4,7 +4,6 @@ from typing import Any
 from accounts.datasets import dataset
 from accounts.models import Study
 from pipeline.streams import JSON
-from studies.features.audit import judge_label
 from studies.features.evidence import Evidence, Feature
 from studies.features.models import FamilyVerdict
 
@@ -49,7 +48,7 @@ def features(study: Study) -> Iterator[dict[str, Any]]:
             },
             "families": feature.families,
             "shifting_families": verdict.shifts if verdict else None,
-            "judge_label": judge_label(verdict) if verdict else None,
+            "judge_label": feature.outline.judge or None,
             "label": feature.label or None,
             "label_source": feature.label_source or None,
             "content_hash": verdict.content_hash if verdict else None,

@@ -1,24 +1,25 @@
-from collections.abc import Callable
-
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
 
 from accounts.access import READERS, StudyRequest, study_view
 from annotation.models import Item
+from annotation.reports.report import namer
 from annotation.rounds import rounds_of
 from annotation.tasks import VALID
-from studies.features.evidence import Evidence, Feature
+from studies.evaluation.views import evaluation_context
+from studies.features import listing
+from studies.features.evidence import Evidence
 from studies.features.models import Candidate
+from studies.features.neuronpedia import dashboard
 from studies.profiles.views import profile_context
-from studies.results import requested_run
+from studies.results import asked_trait, requested_run, results_view
+from workers.current import current_run_ids
 from workers.models import State
 
-SHOW: dict[str, tuple[str, Callable[[Feature], object]]] = {
-    "probed": ("Probed", lambda feature: feature.families),
-    "valid": ("Kept", lambda feature: feature.label == VALID),
-    "all": ("All candidates", lambda feature: True),
-}
+PAGE = 50
+SHOW = {"probed": "Probed", "valid": "Kept", "all": "All candidates"}
 
 
 @study_view(READERS)
@@ -26,39 +27,62 @@ def saes(request: StudyRequest) -> HttpResponse:
     return render(request, "studies/saes.html", {"run": requested_run(request, "saes")})
 
 
-@study_view(READERS)
+@results_view
 def feature_list(request: StudyRequest) -> HttpResponse:
-    evidence, trait = Evidence(request.study, requested_run(request)), request.GET.get("trait")
-    features = [feature for feature in evidence.features() if trait in (None, "", feature.candidate.trait.name)]
-    show = request.GET.get("show", "")
-    show = show if show in SHOW else "probed" if "families" in evidence.runs else "all"
+    evidence, query = Evidence(request.study, run := requested_run(request)), request.GET.get("q", "")
+    traits = dict(request.study.traits.values_list("pk", "name"))
+    wanted = {key for key, name in traits.items() if asked_trait(request) in ("", name)}
+    found = listing.search(
+        evidence, [each for each in evidence.outlines.values() if each.trait in wanted], query, traits
+    )
+    lists = {
+        "probed": [each for each in found if each.families],
+        "valid": [each for each in found if evidence.label(each) == VALID],
+        "all": found,
+    }
+    show, sort = request.GET.get("show", ""), request.GET.get("sort", "")
+    show = show if show in SHOW else "probed" if "families" in evidence.runs and not query else "all"
+    shown = sorted(lists[show], key=listing.SORTS.get(sort, listing.SORTS["rank"])[1])
+    page = Paginator(shown, PAGE).get_page(request.GET.get("page"))
+
+    def link(key: int) -> str:
+        return reverse("feature", args=[request.study.slug, key], query={"run": run.pk} if run else {})
+
     context = {
         "evidence": evidence,
         "show": show,
-        "tabs": [(name, title, sum(bool(test(each)) for each in features)) for name, (title, test) in SHOW.items()],
-        "page": Paginator(list(filter(SHOW[show][1], features)), 100).get_page(request.GET.get("page")),
+        "tabs": [(name, title, len(lists[name])) for name, title in SHOW.items()],
+        "sorts": {name: title for name, (title, _) in listing.SORTS.items()},
+        "page": page,
+        "features": evidence.features([each.key for each in page]),
+        "plot": listing.by_layer(evidence, shown, traits, link) if shown else "",
     }
     return render(request, "studies/features.html", context)
 
 
-@study_view(READERS)
+@results_view
 def feature_page(request: StudyRequest, key: int) -> HttpResponse:
     candidate = get_object_or_404(Candidate, pk=key, control=False, run__study=request.study, run__state=State.DONE)
     evidence = Evidence(request.study, requested_run(request))
     if evidence.runs.get("candidates") != candidate.run:
         evidence = Evidence(request.study, candidate.run)
-    [feature] = evidence.features(evidence.candidates.filter(pk=key))
-    verdict = feature.verdict
-    findings = {each.family_id: each for each in verdict.families.all()} if verdict else {}
+    [feature], name = evidence.features([key]), namer(request.role)
+    findings = {each.family_id: each for each in feature.verdict.families.all()} if feature.verdict else {}
     families = evidence.families.filter(candidate=candidate).select_related("question__facet")
-    reviewed = Item.objects.filter(round__in=rounds_of(request.study), content=verdict.content_hash if verdict else "")
+    reviewed = Item.objects.filter(round__in=rounds_of(request.study), content=feature.outline.content_hash)
     context = {
         "evidence": evidence,
         "feature": feature,
         "candidate": feature.candidate,
         "families": [(family, findings.get(family.pk)) for family in families],
-        "items": reviewed.select_related("round__study").prefetch_related("assignments"),
+        "items": [
+            (item, [(name(seat.reviewer_id), seat) for seat in item.assignments.all() if seat.blind_label])
+            for item in reviewed.select_related("round__study").prefetch_related("assignments")
+        ],
         "facets_audited": candidate.trait_id in evidence.audited_traits,
+        "is_current": current_run_ids(request.study).get("candidates") == candidate.run_id,
+        "neuronpedia": dashboard(feature.candidate),
         **profile_context(evidence, candidate),
+        **evaluation_context(feature.candidate),
     }
     return render(request, "studies/feature.html", context)

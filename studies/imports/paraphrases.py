@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from pipeline.errors import TriadError
-from studies.corpus.gate import in_use
+from studies.corpus.contents import in_use
 from studies.corpus.models import ContrastPair, Paraphrase
 from studies.imports.corpus import CLAUSE, POLES, texts_of
 from studies.imports.entries import Entries

@@ -65,7 +65,8 @@ class Vocabulary:
         trait = self.find_trait(name) if name else None
         if trait is None:
             raise TriadError(
-                f"“{name[:80]}” is neither one of the Big Five nor a trait of this study. Load it as a trait first."
+                f"“{name[:80]}” is neither one of the Big Five nor a trait of this study. "
+                "Describe it first, on the Traits page or in a `traits` file."
             )
         return trait
 

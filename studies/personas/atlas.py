@@ -9,7 +9,7 @@ from django.http import HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
-from accounts.access import ADMINS, READERS, StudyRequest, study_view
+from accounts.access import ADMINS, StudyRequest, study_view
 from pipeline.errors import TriadError
 from pipeline.manifold.paths import walk
 from studies.personas import arrays
@@ -17,7 +17,7 @@ from studies.personas.geometry import manifold_of
 from studies.personas.models import Dialogue, PersonaPath
 from studies.personas.planning import GEODESIC, LINEAR
 from studies.personas.views import about, members_numbered
-from studies.results import requested_run
+from studies.results import requested_run, results_view
 from workers.current import ancestry, current_runs
 from workers.models import ACTIVE, Run, State
 from workers.runs import start_run
@@ -40,7 +40,7 @@ def _geometry(request: StudyRequest) -> tuple[Run | None, dict[str, Any]]:
     return requested_run(request, "manifold"), ends
 
 
-@study_view(READERS)
+@results_view
 def map_page(request: StudyRequest) -> HttpResponse:
     run, ends = _geometry(request)
     context = about(request, run) | ends
@@ -49,7 +49,7 @@ def map_page(request: StudyRequest) -> HttpResponse:
     return render(request, "personas/map.html", context)
 
 
-@study_view(READERS)
+@results_view
 def map_points(request: StudyRequest) -> HttpResponse:
     if not (run := _geometry(request)[0]):
         return JsonResponse({"points": []})
@@ -92,7 +92,7 @@ def _heard(geometry: Run, start: int, end: int, turn: str) -> dict[str, Any]:
     return {"spoken": latest.run, "points": points, "turn": turns.get(turn, 0)}
 
 
-@study_view(READERS)
+@results_view
 def map_path(request: StudyRequest) -> HttpResponse:
     run, ends = _geometry(request)
     if not run or not all(each.isdecimal() and len(each) < 10 for each in ends.values()):

@@ -6,16 +6,21 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
+from accounts.models import Study
 from pipeline.manifold.behaviour import Behaviour
 from pipeline.progress import part
 from studies import resources
+from studies.corpus.contents import in_use
 from studies.personas import arrays
+from studies.personas.material import BstQuestion
 from studies.personas.params import SpeechParams
-from studies.personas.speaking import engine_of, system_prompts
+from studies.personas.speaking import system_prompts
+from studies.sizes import CHAT_TOKENS, size_of
 from studies.stage_params import EMBEDDER
 from workers.attempt import Attempt
 from workers.models import Run
 from workers.stages import Json
+from workers.workload import Workload
 
 
 class PilotParams(SpeechParams):
@@ -36,6 +41,15 @@ class PilotParams(SpeechParams):
     min_variance: float = Field(0.05, title="Least variance of the replies' embeddings", ge=0, le=1)
     embedder: str = Field(EMBEDDER, title="Sentence embedder", min_length=1, max_length=250)
 
+    def test_of(self, study: Study, personas: int, known: Json) -> Workload:
+        """As if the pilot dropped no question."""
+        questions = size_of(study, "bst_questions")
+        free = in_use(BstQuestion, study).filter(options=[]).count()
+        choice, free = min(self.choice_questions, questions.count - free), min(self.open_questions, free)
+        tokens = 2 * known["persona_tokens"] + (1.5 * choice + free) * (questions.tokens + CHAT_TOKENS)
+        size = f"{personas:,} personas, {choice + free} questions"
+        return self.workload(size, personas * free, personas * tokens, facts={"pilot": self})
+
 
 @dataclass(frozen=True)
 class Answers:
@@ -48,7 +62,7 @@ def administer(attempt: Attempt, vectors: Run, params: PilotParams, choice: list
     """Puts the questions to the shard's personas."""
     from pipeline.personas import asking
 
-    engine, embedder = engine_of(attempt, vectors), resources.embedder(attempt, params.embedder)
+    engine, embedder = resources.engine_of(attempt, vectors), resources.embedder(attempt, params.embedder)
     members = vectors.members.filter(number__gte=attempt.spec["first"], number__lt=attempt.spec["end"])
     systems = system_prompts(vectors.params["template"], members.values_list("persona__text", flat=True))
     share = len(choice) / (len(choice) + len(free))

@@ -1,27 +1,20 @@
-"""Where the marks of the persona pages' charts go. The templates draw them as SVG."""
+"""The charts of the persona results."""
 
-from collections.abc import Sequence
 from typing import Any
 
+from studies.charts import Axis, bars
+
 Json = dict[str, Any]
-LEFT, RIGHT, TOP, BOTTOM = 48, 352, 10, 160
+BARS = 40
 
 
-def bars(values: Sequence[float], span: tuple[float, float], mark: float | None = None) -> Json:
-    """Bars of equal width over `span`, with an upright line at `mark` if that lies within it."""
-    (start, end), top = span, max(values) or 1
-
-    def x(value: float) -> str:
-        return f"{LEFT + (RIGHT - LEFT) * (value - start) / (end - start):.1f}"
-
-    step = (RIGHT - LEFT) / len(values)
-    heights = [(BOTTOM - TOP) * max(value, 0) / top for value in values]
+def geometry_charts(summary: Json) -> dict[str, str]:
+    dimension, histogram, share = summary["intrinsic_dimension"], summary["histogram"], "Share of the variance"
+    overall, local, edges = summary["pca"]["spectrum"][:BARS], dimension["local_spectrum"][:BARS], histogram["edges"]
     return {
-        "bars": [(f"{LEFT + at * step:.1f}", f"{BOTTOM - each:.1f}", f"{each:.1f}") for at, each in enumerate(heights)],
-        "width": f"{0.85 * step:.1f}",
-        "x_ticks": [(value, x(value)) for value in (start, (start + end) / 2, end)],
-        "y_ticks": [(0, BOTTOM), (top / 2, (TOP + BOTTOM) // 2), (top, TOP)],
-        "mark": x(mark) if mark is not None and start <= mark <= end else None,
+        "spectrum": bars(overall, Axis("Principal component", 0, len(overall), whole=True), share, ".1%"),
+        "local": bars(local, Axis("Local direction", 0, len(local), whole=True), share, ".1%", dimension["used"]),
+        "histogram": bars(histogram["counts"], Axis("Ollivier–Ricci curvature", edges[0], edges[-1]), "Edges", ",g", 0),
     }
 
 

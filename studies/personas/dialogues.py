@@ -16,7 +16,6 @@ from studies.personas.material import InventoryItem, Turn
 from studies.personas.models import Dialogue, PersonaPath
 from studies.personas.params import SpeechParams
 from studies.personas.sampling import evenly, required
-from studies.personas.speaking import engine_of
 from studies.stage_params import EMBEDDER
 from workers.attempt import Attempt
 from workers.current import ancestry
@@ -60,7 +59,7 @@ def talk(
     from pipeline.engine import Steer, converse
     from pipeline.personas.inventory import Statement, trait_scores
 
-    engine, turns = engine_of(attempt, ancestry(attempt.run)["persona vectors"]), attempt.spec["turns"]
+    engine, turns = resources.engine_of(attempt, ancestry(attempt.run)["persona vectors"]), attempt.spec["turns"]
     distinct = {(path.layer, vector.tobytes()): vector for path, vectors in paths for vector in vectors}
     speakers = [Steer(layer, torch.tensor(vector), params.alpha) for (layer, _), vector in distinct.items()]
     spoken = converse(

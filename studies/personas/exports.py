@@ -9,7 +9,8 @@ from django.db.models import F
 from accounts.datasets import dataset
 from accounts.models import Study
 from pipeline.streams import JSON, Rows
-from studies.corpus.gate import STALE, in_use
+from studies.corpus.contents import in_use
+from studies.corpus.gate import STALE
 from studies.personas import arrays
 from studies.personas.bst import answered
 from studies.personas.comparison import MEASURES

@@ -1,14 +1,13 @@
 """A study's manifold: its parameters and their ablations, and how it is stored."""
 
 from dataclasses import asdict, replace
-from datetime import datetime
-from functools import lru_cache
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 from scipy.sparse import csr_array
 
+from accounts.memo import kept_while
 from pipeline.errors import TriadError
 from pipeline.manifold.graph import Manifold, Metric, Settings
 from pipeline.manifold.reliability import POOLINGS
@@ -16,7 +15,7 @@ from studies.personas import arrays
 from studies.personas.models import StoredArray
 from studies.stage_params import Seed
 from workers.attempt import Attempt
-from workers.current import ancestry
+from workers.current import ancestry, run_stamp
 from workers.models import Run
 from workers.params import Params
 from workers.stages import Json
@@ -114,13 +113,9 @@ def store_manifold(attempt: Attempt, manifold: Manifold) -> tuple[list[StoredArr
     return arrays.store(attempt, 0, **parts), {"metric": asdict(manifold.metric)}
 
 
-def manifold_of(geometry: Run) -> Manifold:
-    return _manifold(geometry, geometry.finished_at)
-
-
-@lru_cache(2)
-def _manifold(run: Run, finished_at: datetime) -> Manifold:
-    """Kept, so that a path query reads no file. The time tells a run from one that had its id before a restore."""
+@kept_while(run_stamp, 2)
+def manifold_of(run: Run) -> Manifold:
+    """Kept, so that a path query reads no file."""
     graph = csr_array(tuple(arrays.fetch(run, name) for name in GRAPH))
     about = {name: run.summary["graph"][name] for name in ("stretch", "parts")}
     fields: Json = {name: arrays.fetch(run, name) for name in FIELDS}

@@ -12,6 +12,7 @@ REPLY_TOKENS = 128
 class Published:
     preset: str
     model: str
+    depth: int
     layer: int
     tcr: dict[str, tuple[float, float]]
     """Table 2, in percent: on choice labels, and on combined ones."""
@@ -44,6 +45,7 @@ MODELS = (
     Published(
         "paper",
         "meta-llama/Llama-3.1-8B-Instruct",
+        32,
         16,
         {"euclidean": (60.2, 62.1), "mahalanobis": (62.5, 64.3), "isomap": (63.8, 65.8), "geodesic": (65.2, 68.2)},
         (1.4, 11.7),
@@ -52,6 +54,7 @@ MODELS = (
     Published(
         "paper-qwen",
         "Qwen/Qwen2.5-7B-Instruct",
+        28,
         16,
         {"euclidean": (59.5, 61.5), "mahalanobis": (61.8, 63.9), "isomap": (63.0, 65.1), "geodesic": (64.3, 67.0)},
         (1.2, 11.3),
@@ -60,6 +63,7 @@ MODELS = (
     Published(
         "paper-mistral",
         "mistralai/Mistral-7B-Instruct-v0.3",
+        32,
         14,
         {"euclidean": (58.8, 60.8), "mahalanobis": (61.0, 63.0), "isomap": (62.5, 64.3), "geodesic": (63.9, 65.9)},
         (1.1, 11.1),

@@ -8,10 +8,11 @@ from typing import TypeVar
 
 from django.db.models import Count, F, QuerySet, Sum
 
+from accounts.memo import kept_while
 from accounts.models import Study
 from pipeline.digest import digest
 from pipeline.errors import TriadError
-from studies.corpus.gate import E, in_use
+from studies.corpus.contents import E, data_stamp, in_use
 from studies.imports.traits import STARTER
 from studies.personas.material import Persona
 from studies.personas.models import PersonaType
@@ -36,6 +37,7 @@ def evenly(strata: Iterable[Sequence[T]]) -> list[T]:
     return [each for turn in zip_longest(*strata) for each in turn if each is not None]
 
 
+@kept_while(data_stamp)
 def pool_hash(study: Study) -> str:
     """Texts never change, so sums of ids tell a pool from another without reading its 200,000 rows."""
     sums = (

@@ -2,17 +2,11 @@
 
 from collections.abc import Iterable
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 from pipeline.errors import TriadError
 from pipeline.llm.placeholders import fill
-from studies import resources
-from workers.attempt import Attempt
 from workers.models import Run
 from workers.stages import Json, Part
-
-if TYPE_CHECKING:
-    from pipeline.engine import Engine
 
 REPLIES_PER_SHARD = 1000
 
@@ -34,9 +28,3 @@ def system_prompts(template: str, personas: Iterable[str]) -> list[str]:
 def require_model(vectors: Run) -> None:
     if not vectors.params["model"]:
         raise TriadError("The vectors were loaded with no model named. Load them again with their model and layer.")
-
-
-def engine_of(attempt: Attempt, vectors: Run) -> "Engine":
-    """The very model that the vectors came from."""
-    revision = vectors.environment.get("revision", vectors.params["revision"])
-    return resources.engine(attempt, vectors.params["model"], revision, vectors.params["dtype"])

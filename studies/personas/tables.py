@@ -45,6 +45,7 @@ def steering_groups(spoken: Run, judged: Run | None, paper: Published) -> list[J
     rows = [expression.get((row["group"], row["method"]), {}) | row for row in spoken.summary["table"]]
     groups = [
         {
+            "name": name,
             "title": title,
             "paper": paper.name if name == "high" else "",
             "rows": [
@@ -56,5 +57,12 @@ def steering_groups(spoken: Run, judged: Run | None, paper: Published) -> list[J
         for name, title in GROUPS.items()
     ]
     ablated = [row | {"paper": ABLATIONS.get(row["method"], ())[1:]} for row in rows if row["method"] not in METHODS]
-    groups.append({"title": "Ablations of the geodesic, on pairs of high deviation", "paper": "Llama", "rows": ablated})
+    groups.append(
+        {
+            "name": "ablations",
+            "title": "Ablations of the geodesic, on pairs of high deviation",
+            "paper": "Llama",
+            "rows": ablated,
+        }
+    )
     return [group for group in groups if group["rows"]]

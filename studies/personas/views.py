@@ -8,20 +8,19 @@ from django.db.models import Count, OuterRef, QuerySet, Subquery
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
-from accounts.access import READERS, StudyRequest, study_view
-from studies.corpus.gate import in_use
+from accounts.access import StudyRequest
+from studies.corpus.contents import in_use
 from studies.personas import charts, paper
 from studies.personas.bst import answered
 from studies.personas.material import BstQuestion, InventoryItem, Persona, Probe, Turn
 from studies.personas.models import Member, PersonaType
 from studies.personas.tables import steering_groups, tcr_tables
 from studies.personas.triplets import validation_of
-from studies.results import requested_run
+from studies.results import requested_run, results_view
 from workers.current import ancestry, current_run_ids, current_runs, why_stale
 from workers.models import Run, State
 
 PAGE = 50
-BARS = 40
 MATERIAL: dict[str, Any] = {
     "personas": Persona,
     "probes": Probe,
@@ -59,7 +58,7 @@ def members_numbered(vectors: Run, numbers: Collection[int]) -> dict[int, Member
     return {each.number: each for each in found}
 
 
-@study_view(READERS)
+@results_view
 def material(request: StudyRequest, kind: str) -> HttpResponse:
     rows, context = in_use(MATERIAL[kind], request.study), dict[str, Any](kind=kind)
     if kind == "personas":
@@ -73,7 +72,7 @@ def material(request: StudyRequest, kind: str) -> HttpResponse:
     )
 
 
-@study_view(READERS)
+@results_view
 def vectors(request: StudyRequest) -> HttpResponse:
     context = about(request, run := requested_run(request, "persona vectors"))
     if run:
@@ -81,7 +80,7 @@ def vectors(request: StudyRequest) -> HttpResponse:
     return render(request, "personas/vectors.html", context)
 
 
-@study_view(READERS)
+@results_view
 def member(request: StudyRequest, number: int) -> HttpResponse:
     """One persona, with all that it said."""
     run = requested_run(request, "persona vectors")
@@ -94,25 +93,21 @@ def member(request: StudyRequest, number: int) -> HttpResponse:
     return render(request, "personas/member.html", context)
 
 
-@study_view(READERS)
+@results_view
 def geometry(request: StudyRequest) -> HttpResponse:
     context = about(request, run := requested_run(request, "manifold"))
     if run:
-        dimension, histogram = run.summary["intrinsic_dimension"], run.summary["histogram"]
-        overall, local = run.summary["pca"]["spectrum"][:BARS], dimension["local_spectrum"][:BARS]
-        context["spectrum"] = charts.bars(overall, (0, len(overall)))
-        context["local"] = charts.bars(local, (0, len(local)), dimension["used"])
-        context["histogram"] = charts.bars(histogram["counts"], (histogram["edges"][0], histogram["edges"][-1]), 0)
+        context |= charts.geometry_charts(run.summary)
     return render(request, "personas/geometry.html", context)
 
 
-@study_view(READERS)
+@results_view
 def bst(request: StudyRequest) -> HttpResponse:
     context = about(request, run := _either(request, "BST answers", "BST pilot"))
     return render(request, "personas/bst.html", context | {"pilot": run and context["runs"].get("BST pilot")})
 
 
-@study_view(READERS)
+@results_view
 def triplets(request: StudyRequest) -> HttpResponse:
     context = about(request, run := requested_run(request, "triplets"))
     if run:
@@ -124,7 +119,7 @@ def triplets(request: StudyRequest) -> HttpResponse:
     return render(request, "personas/triplets.html", context)
 
 
-@study_view(READERS)
+@results_view
 def tcr(request: StudyRequest) -> HttpResponse:
     context = about(request, run := requested_run(request, "triplet consistency"))
     if run:
@@ -132,12 +127,12 @@ def tcr(request: StudyRequest) -> HttpResponse:
     return render(request, "personas/tcr.html", context)
 
 
-@study_view(READERS)
+@results_view
 def tuned(request: StudyRequest) -> HttpResponse:
     return render(request, "personas/tuned.html", about(request, requested_run(request, "tuned distance")))
 
 
-@study_view(READERS)
+@results_view
 def steering(request: StudyRequest) -> HttpResponse:
     run = _either(request, "dialogues", "paths", "expression scores")
     context = about(request, run)

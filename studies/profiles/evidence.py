@@ -16,7 +16,5 @@ def evidence_of(run: Run) -> Evidence:
 def with_status(evidence: Evidence) -> list[tuple[Profile, str]]:
     """`evidence` is that of a run which made profiles."""
     run = evidence.runs["profiles"]
-    features = evidence.features(evidence.candidates.filter(profiles__run=run))
-    status = {feature.candidate.pk: feature.status for feature in features}
     profiles = run.profiles.select_related("candidate__sae", "candidate__trait")
-    return [(profile, status[profile.candidate_id]) for profile in profiles]
+    return [(profile, evidence.status(evidence.outlines[profile.candidate_id])) for profile in profiles]

@@ -4,18 +4,18 @@ from typing import Any
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from accounts.access import READERS, StudyRequest, study_view
+from accounts.access import StudyRequest
 from studies import paper
 from studies.features.evidence import Evidence
 from studies.features.models import Candidate
 from studies.profiles.evidence import evidence_of, with_status
-from studies.results import requested_run
+from studies.results import requested_run, results_view
 from workers.models import State
 
 HEAT_LEVELS = 5  # profile.css has a class for each
 
 
-@study_view(READERS)
+@results_view
 def profile_list(request: StudyRequest) -> HttpResponse:
     context: dict[str, Any] = {}
     if run := requested_run(request, "profiles"):
@@ -24,6 +24,11 @@ def profile_list(request: StudyRequest) -> HttpResponse:
         absent = any(profile.paraphrases is None for profile, _ in rows)
         context = {"run": run, "evidence": evidence, "rows": rows, "absent": absent, "paper": paper}
     return render(request, "studies/profiles.html", context)
+
+
+def heat(trace: list[tuple[str, float]], top: float) -> list[tuple[str, float, int]]:
+    """Each token with its activation and its shade."""
+    return [(token, value, math.ceil(HEAT_LEVELS * (value / top)) if value else 0) for token, value in trace]
 
 
 def profile_context(evidence: Evidence, candidate: Candidate) -> dict[str, Any]:
@@ -35,12 +40,11 @@ def profile_context(evidence: Evidence, candidate: Candidate) -> dict[str, Any]:
     if profile is None:
         return {}
 
-    def heat(trace: list[tuple[str, float]]) -> list[tuple[str, float, int]]:
-        return [(token, value, math.ceil(HEAT_LEVELS * (value / profile.peak))) for token, value in trace]
-
     return {
         "profile": profile,
         "profile_stale": "" if evidence.stale else evidence_of(profile.run).stale,
-        "heat_maps": [[("High", heat(high)), ("Low", heat(low))] for high, low in profile.examples],
+        "heat_maps": [
+            [("High", heat(high, profile.peak)), ("Low", heat(low, profile.peak))] for high, low in profile.examples
+        ],
         "token_tables": [(pole, profile.tokens[pole]) for pole in ("high", "low")],
     }

@@ -1,3 +1,4 @@
+from accounts.models import Study
 from studies.personas import arrays
 from studies.personas.bst import Answers, PilotParams, administer, chosen
 from studies.personas.models import BstAnswers
@@ -7,6 +8,7 @@ from workers.attempt import Attempt
 from workers.models import Run
 from workers.params import Params
 from workers.stages import Job, Json, Output, Part, Stage, register
+from workers.workload import Workload
 
 
 def _kept(pilot: Run) -> tuple[list[Json], list[Json]]:
@@ -25,6 +27,10 @@ class AnswerBst(Stage[Params]):
     order = 132
     makes = "BST answers"
     results = "bst"
+
+    def workload(self, study: Study, params: Params, known: Json) -> Workload:
+        pilot: PilotParams = known["pilot"]
+        return pilot.test_of(study, max(0, known["personas"] - pilot.personas), known)
 
     def split(self, job: Job[Params]) -> list[Part]:
         vectors, pilot = job.inputs["persona vectors"], job.inputs["BST pilot"]

@@ -1,18 +1,22 @@
+from dataclasses import replace
 from typing import Literal
 
 from django.db.models import QuerySet
 from pydantic import Field
 
+from accounts.models import Study
 from pipeline.digest import digest
 from pipeline.errors import TriadError
-from studies.corpus.gate import in_use, traits_named
+from studies.corpus.contents import in_use, traits_named
 from studies.evaluation.models import AbilityItem
 from studies.evaluation.running import ScoringParams, once, oriented_vector, respond, steering
 from studies.evaluation.tables import behaviour_table, grids
 from studies.llm.extraction import extractor_hash
+from studies.sizes import size_of
 from studies.stage_params import Traits
 from workers.attempt import Attempt
 from workers.stages import Job, Json, Output, Part, Stage, register
+from workers.workload import Workload
 
 ITEMS_PER_SHARD = 64
 SIGNIFICANT = 0.05
@@ -35,17 +39,21 @@ class Behaviour(Stage[BehaviourParams]):
     makes = "behaviour results"
     results = "behaviour"
 
-    def items(self, job: Job[BehaviourParams]) -> QuerySet[AbilityItem]:
-        return in_use(AbilityItem, job.study).filter(language=job.params.language)
+    def items(self, study: Study, params: BehaviourParams) -> QuerySet[AbilityItem]:
+        return in_use(AbilityItem, study).filter(language=params.language)
 
     def hashes(self, job: Job[BehaviourParams]) -> dict[str, str]:
-        return {"interpersonal items": digest(list(self.items(job).values_list("digest", flat=True)))} | extractor_hash(
-            job.study, job.params
-        )
+        return {
+            "interpersonal items": digest(list(self.items(job.study, job.params).values_list("digest", flat=True)))
+        } | extractor_hash(job.study, job.params)
+
+    def workload(self, study: Study, params: BehaviourParams, known: Json) -> Workload:
+        items, traits = size_of(study, "socialeval"), len(params.traits or known["traits"])
+        return params.workload(replace(items, count=self.items(study, params).count()), 1, 1 + 2 * traits, 1 + traits)
 
     def split(self, job: Job[BehaviourParams]) -> list[Part]:
         keys, wanted = (
-            list(self.items(job).values_list("pk", flat=True)),
+            list(self.items(job.study, job.params).values_list("pk", flat=True)),
             {each.pk for each in traits_named(job.study, job.params.traits)},
         )
         features = [steering(each) for each in job.inputs["selection"].summary["features"] if each["trait"] in wanted]

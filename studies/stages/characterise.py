@@ -1,21 +1,26 @@
+from collections.abc import Sequence
 from dataclasses import asdict
 
 from django.db.models import Q
 from pydantic import Field
 
+from accounts.memo import kept_while
+from accounts.models import Study
 from pipeline.digest import digest
 from pipeline.errors import TriadError
 from pipeline.progress import part
 from studies import resources
-from studies.corpus.gate import in_use, traits_named
+from studies.corpus.contents import count_of, data_stamp, in_use, traits_named
 from studies.corpus.models import ContrastPair, Paraphrase, Trait
 from studies.features.models import Candidate
 from studies.profiles.models import Profile
 from studies.stage_params import Traits
-from studies.stages.retrieve import RetrieveParams
+from studies.stages.retrieve import RetrieveParams, pairs_read
 from workers.attempt import Attempt
+from workers.models import Run
 from workers.params import Params
 from workers.stages import Job, Json, Output, Part, Stage, register
+from workers.workload import Workload
 
 
 class CharacteriseParams(Params):
@@ -25,18 +30,25 @@ class CharacteriseParams(Params):
     )
 
 
-def _material(job: Job[CharacteriseParams]) -> list[tuple[Trait, list[int], list[tuple[int, str]]]]:
+def _material(
+    study: Study, retrieval: Run, traits: Sequence[str]
+) -> list[tuple[Trait, list[int], list[tuple[int, str]]]]:
     """Each trait with the pairs that retrieval read, and the ids and digests of their paraphrases."""
-    read = {shard.spec["trait"]: shard.spec["pairs"] for shard in job.inputs["candidates"].shards.all()}
-    contents = dict(ContrastPair.objects.filter(study=job.study).values_list("pk", "digest"))
+    read = pairs_read(retrieval)
+    contents = dict(ContrastPair.objects.filter(study=study).values_list("pk", "digest"))
     # Only the newest paraphrase of a pair counts: two of one pair would not be independent evidence.
-    rows = in_use(Paraphrase, job.study).order_by("pk").values_list("pair", "pk", "digest")
+    rows = in_use(Paraphrase, study).order_by("pk").values_list("pair", "pk", "digest")
     newest = {contents[pair]: (key, content) for pair, key, content in rows}
     return [
         (trait, read[trait.pk], [newest[contents[pair]] for pair in read[trait.pk] if contents[pair] in newest])
-        for trait in traits_named(job.study, job.params.traits)
+        for trait in traits_named(study, traits)
         if trait.pk in read
     ]
+
+
+@kept_while(data_stamp)
+def _paraphrase_hash(study: Study, retrieval: Run, traits: tuple[str, ...]) -> str:
+    return digest([content for *_, paraphrases in _material(study, retrieval, traits) for _, content in paraphrases])
 
 
 @register
@@ -52,12 +64,18 @@ class Characterise(Stage[CharacteriseParams]):
     results = "profiles"
 
     def hashes(self, job: Job[CharacteriseParams]) -> dict[str, str]:
-        return {"paraphrases": digest([content for *_, paraphrases in _material(job) for _, content in paraphrases])}
+        return {"paraphrases": _paraphrase_hash(job.study, job.inputs["candidates"], tuple(job.params.traits))}
+
+    def workload(self, study: Study, params: CharacteriseParams, known: Json) -> Workload:
+        traits = len(params.traits or known["traits"])
+        tokens = traits * known["pair_tokens"] * (1 + count_of(study, Paraphrase) / count_of(study, ContrastPair))
+        products = tokens * known["features"] * min(params.top, len(known["layers"]))
+        return Workload(f"{traits * params.top:,} candidates", tokens, max(known["layers"]), products=products)
 
     def split(self, job: Job[CharacteriseParams]) -> list[Part]:
         chosen = job.inputs["candidates"].candidates.filter(Q(rank__lte=job.params.top) | Q(named=True))
         parts = []
-        for trait, pairs, paraphrases in _material(job):
+        for trait, pairs, paraphrases in _material(job.study, job.inputs["candidates"], job.params.traits):
             if keys := list(chosen.filter(trait=trait).values_list("pk", flat=True)):
                 spec = {"candidates": keys, "pairs": pairs, "paraphrases": [key for key, _ in paraphrases]}
                 parts.append(Part(trait.name, spec, len(pairs) + len(paraphrases)))

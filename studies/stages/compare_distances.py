@@ -1,6 +1,7 @@
 import numpy as np
 from pydantic import Field
 
+from accounts.models import Study
 from pipeline.progress import part
 from studies.personas.geometry import GeometryParams, ablations, manifold_of, vectors_at
 from studies.personas.params import SIMILARITY
@@ -10,6 +11,7 @@ from workers.attempt import Attempt
 from workers.current import ancestry
 from workers.params import Params
 from workers.stages import Job, Json, Output, Part, Stage, register
+from workers.workload import Workload
 
 
 class CompareParams(Params):
@@ -29,6 +31,9 @@ class CompareDistances(Stage[CompareParams]):
     makes = "triplet consistency"
     results = "tcr"
     queue = "cpu"
+
+    def workload(self, study: Study, params: CompareParams, known: Json) -> Workload:
+        return Workload("4 distances", seconds=(1 + known["personas"] / 500) * (1 + 2 * params.ablations))
 
     def split(self, job: Job[CompareParams]) -> list[Part]:
         return [Part("All triplets", {})]

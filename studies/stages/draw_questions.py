@@ -5,7 +5,8 @@ from pipeline.errors import TriadError
 from pipeline.llm.answers import Question
 from pipeline.llm.parsing import Unparsed
 from studies.corpus.building import CorpusStage, expected, facets_to_cover, kept_situations, written
-from studies.corpus.gate import REJECTED, Gate, in_use
+from studies.corpus.contents import in_use
+from studies.corpus.gate import REJECTED, gate_of
 from studies.corpus.models import ContrastPair, ProbingQuestion, Suggestion
 from studies.corpus.sampling import shuffled
 from studies.llm.asking import Query, ask
@@ -46,7 +47,7 @@ class DrawQuestions(CorpusStage[DrawParams]):
         return parts
 
     def _parts(self, job: Job[DrawParams]) -> list[Part]:
-        gate = Gate(job.study)
+        gate = gate_of(job.study)
         kept = kept_situations(gate, Suggestion, ContrastPair)
         questions = in_use(ProbingQuestion, job.study).filter(run=None).values_list("situation", "facet")
         imported = Counter(facet for situation, facet in questions if gate.status(situation, facet) != REJECTED)

@@ -5,23 +5,26 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from accounts.models import Study
 from pipeline.digest import digest
 from pipeline.errors import TriadError
 from pipeline.llm.placeholders import placeholders
 from pipeline.manifold.arrays import MAX_PERSONAS, MIN_PERSONAS
 from pipeline.manifold.reliability import POOLINGS, reliability
 from studies import resources
-from studies.corpus.gate import in_use
+from studies.corpus.contents import in_use
 from studies.personas import arrays
 from studies.personas.material import Persona, Probe
 from studies.personas.models import Member
 from studies.personas.params import MANIFOLD, SpeechParams, Validation
 from studies.personas.sampling import draw_personas, pool_hash, required
 from studies.personas.speaking import by_personas, system_prompts
+from studies.sizes import CHAT_TOKENS, size_of
 from studies.stage_params import Layers, ModelParams
 from workers.attempt import Attempt
 from workers.current import current_run_ids
 from workers.stages import Job, Json, Output, Part, Stage, register
+from workers.workload import Workload
 
 
 class ExtractParams(SpeechParams, ModelParams):
@@ -73,6 +76,17 @@ class ExtractPersonas(Stage[ExtractParams]):
         probes = in_use(Probe, job.study).values_list("digest", flat=True)[: job.params.probes or None]
         pool = [pool_hash(job.study), current_run_ids(job.study).get("persona types")]
         return {"personas": digest(pool), "probes": digest(list(probes))}
+
+    def workload(self, study: Study, params: ExtractParams, known: Json) -> Workload:
+        pool, probes = size_of(study, "personas"), size_of(study, "probes")
+        personas, asked = min(params.personas, pool.count), min(params.probes or probes.count, probes.count)
+        return params.workload(
+            f"{personas:,} personas, {personas * asked:,} replies of up to {params.max_new_tokens:,} tokens",
+            personas * asked,
+            personas * (pool.tokens + asked * (probes.tokens + CHAT_TOKENS)),
+            longest=pool.longest + probes.longest + params.max_new_tokens,
+            facts=params.facts | {"layers": params.all_layers, "personas": personas, "persona_tokens": pool.tokens},
+        )
 
     def split(self, job: Job[ExtractParams]) -> list[Part]:
         params = job.params

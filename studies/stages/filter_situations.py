@@ -7,7 +7,8 @@ from pipeline.llm.answers import FacetChoice
 from pipeline.llm.parsing import Unparsed
 from pipeline.tables import fold
 from studies.corpus.building import CorpusStage, expected, facets_to_cover, written
-from studies.corpus.gate import Gate, in_use, traits_named
+from studies.corpus.contents import in_use, traits_named
+from studies.corpus.gate import gate_of
 from studies.corpus.models import Facet, Situation, Suggestion
 from studies.llm.asking import Query, ask
 from studies.llm.params import LlmParams
@@ -51,7 +52,7 @@ class FilterSituations(CorpusStage[FilterParams]):
 
     def _parts(self, job: Job[FilterParams]) -> list[Part]:
         """The LLM is not asked about a trait for which a file has already suggested the situation."""
-        gate, situations = Gate(job.study), list(in_use(Situation, job.study).values_list("pk", flat=True))
+        gate, situations = gate_of(job.study), list(in_use(Situation, job.study).values_list("pk", flat=True))
         imported = list(in_use(Suggestion, job.study).filter(run=None).values_list("situation", "facet"))
         settled = {(situation, gate.facets[facet].trait_id) for situation, facet in imported}
         counts, parts = Counter(facet for _, facet in imported), []

@@ -2,10 +2,12 @@ import math
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from django.db.models import Model, QuerySet
 from pydantic import Field
 
+from accounts.models import Study
 from pipeline.digest import digest
 from pipeline.errors import TriadError
 from pipeline.judges import verdicts as said
@@ -15,10 +17,15 @@ from studies.corpus.models import ContrastPair, Trait
 from studies.features.audit import audit_content, by_candidate
 from studies.features.models import FamilyVerdict, ResponseFamily, Verdict
 from studies.stage_params import EMBEDDER
+from studies.stages.retrieve import pairs_read
 from workers.attempt import Attempt
 from workers.current import ancestry
 from workers.params import Params
 from workers.stages import Job, Json, Output, P, Part, Stage, register
+from workers.workload import Workload
+
+if TYPE_CHECKING:
+    from pipeline.judges.local import LocalJudge
 
 FAMILIES_PER_STEP = 24
 
@@ -47,7 +54,8 @@ class AnyJudge(Stage[P]):
     def compute(self, job: Job[P], attempt: Attempt) -> Output:
         trait, probed = attempt.spec["description"], job.inputs["families"].families
         every = list(probed.filter(candidate__trait=attempt.spec["trait"]).select_related("candidate__sae", "question"))
-        findings = {family.pk: cut for family in every if (cut := _cut_in_thinking(family))}
+        alphas = job.inputs["families"].params["alphas"]
+        findings = {family.pk: cut for family in every if (cut := _not_to_be_judged(family, alphas))}
         whole = [family for family in every if family.pk not in findings]
         findings |= zip([family.pk for family in whole], self.findings(job, attempt, whole), strict=True)
 
@@ -98,11 +106,21 @@ class AnyJudge(Stage[P]):
         return totals | {"headline": headline.format(**totals)}
 
 
-def _cut_in_thinking(family: ResponseFamily) -> said.FamilyVerdict | None:
+def _not_to_be_judged(family: ResponseFamily, alphas: Sequence[float]) -> said.FamilyVerdict | None:
     for alpha, reply in zip(family.alphas, family.replies, strict=True):
         if reply.get("cut_in_thinking"):
             return said.FamilyVerdict(Finding.INVALID, f"The reply at alpha {alpha:g} was cut off in its thinking.")
+    if family.alphas != alphas:
+        return said.FamilyVerdict(Finding.NO_SHIFT, "The extreme alphas moved the reply too little to try the others.")
     return None
+
+
+def local_judge(attempt: Attempt, embedder: str, pairs: Sequence[int], **criteria: float) -> "LocalJudge":
+    from pipeline.judges.local import Criteria, LocalJudge
+
+    found = ContrastPair.objects.in_bulk(pairs).values()
+    high, low = [pair.high for pair in found], [pair.low for pair in found]
+    return LocalJudge(resources.embedder(attempt, embedder), high, low, Criteria(**criteria))
 
 
 class JudgeParams(Params):
@@ -142,6 +160,9 @@ class Judge(AnyJudge[JudgeParams]):
     order = 50
     version = 2
 
+    def workload(self, study: Study, params: JudgeParams, known: Json) -> Workload:
+        return Workload(f"{known['candidates']:,} candidates", seconds=3 + known["reply_tokens"] / 7000)
+
     def split(self, job: Job[JudgeParams]) -> list[Part]:
         probed = job.inputs["families"]
         if (least := 2 / math.factorial(len(probed.params["alphas"]))) > job.params.max_p:
@@ -150,24 +171,13 @@ class Judge(AnyJudge[JudgeParams]):
                 "feature would be rejected. Probe with more alphas, or raise the largest p value."
             )
         # The axis comes from the very pairs that retrieved the candidates.
-        pairs = {
-            spec["trait"]: spec["pairs"]
-            for spec in ancestry(probed)["candidates"].shards.values_list("spec", flat=True)
-        }
+        pairs = pairs_read(ancestry(probed)["candidates"])
         return [Part(each.label, each.spec | {"pairs": pairs[each.spec["trait"]]}) for each in super().split(job)]
 
     def findings(
         self, job: Job[JudgeParams], attempt: Attempt, families: Sequence[ResponseFamily]
     ) -> list[said.FamilyVerdict]:
-        from pipeline.judges.local import Criteria, LocalJudge
-
-        pairs = ContrastPair.objects.in_bulk(attempt.spec["pairs"]).values()
-        judge = LocalJudge(
-            resources.embedder(attempt, job.params.embedder),
-            [pair.high for pair in pairs],
-            [pair.low for pair in pairs],
-            Criteria(**job.params.model_dump(exclude={"embedder"})),
-        )
+        judge = local_judge(attempt, pairs=attempt.spec["pairs"], **job.params.model_dump())
         found: list[said.FamilyVerdict] = []
         for at in range(0, len(families), FAMILIES_PER_STEP):
             replies = [[reply["text"] for reply in each.replies] for each in families[at : at + FAMILIES_PER_STEP]]

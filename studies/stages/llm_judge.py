@@ -1,5 +1,6 @@
 from collections.abc import Sequence
 
+from accounts.models import Study
 from pipeline.judges.llm import family_verdict, listed
 from pipeline.judges.verdicts import FamilyVerdict
 from pipeline.llm.answers import Judgement
@@ -10,7 +11,8 @@ from studies.llm.prompts import prompt_hash
 from studies.llm.roles import JUDGE
 from studies.stages.judge import AnyJudge
 from workers.attempt import Attempt
-from workers.stages import Job, register
+from workers.stages import Job, Json, register
+from workers.workload import Workload
 
 
 @register
@@ -23,6 +25,9 @@ class LlmJudge(AnyJudge[LlmParams]):
 
     def hashes(self, job: Job[LlmParams]) -> dict[str, str]:
         return super().hashes(job) | prompt_hash(job.study, JUDGE)
+
+    def workload(self, study: Study, params: LlmParams, known: Json) -> Workload:
+        return Workload(f"{known['candidates']:,} candidates. The time that the LLM takes is not counted")
 
     def findings(
         self, job: Job[LlmParams], attempt: Attempt, families: Sequence[ResponseFamily]

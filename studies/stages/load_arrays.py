@@ -9,7 +9,7 @@ from pydantic import Field
 
 from pipeline.errors import TriadError
 from pipeline.manifold.arrays import read_answers, read_triplets, read_vectors
-from studies.corpus.gate import in_use
+from studies.corpus.contents import in_use
 from studies.personas import arrays
 from studies.personas.material import Persona
 from studies.personas.models import Member, Triplet

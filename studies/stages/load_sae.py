@@ -3,23 +3,27 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
+from django.template.defaultfilters import pluralize
 from pydantic import Field, model_validator
 
+from accounts.models import Study
 from pipeline.digest import digest
 from pipeline.errors import TriadError
 from pipeline.hub import folder_revision
 from studies import resources
-from studies.corpus.gate import in_use
+from studies.corpus.contents import hash_of, in_use
 from studies.corpus.models import ContrastPair
 from studies.features.models import SaeFile
+from studies.features.neuronpedia import at_layer
+from studies.sizes import size_of
 from studies.stage_params import Layers, ModelParams
 from workers.attempt import Attempt
 from workers.params import as_text
 from workers.stages import Job, Json, Output, Part, Stage, register
+from workers.workload import Workload
 
-
-def _filled(template: str, layer: int) -> str:
-    return template.strip().replace("{layer}", str(layer)).replace("{layer+1}", str(layer + 1))
+USUAL_FEATURES = 32_768
+"""For estimates, which don't fetch the checkpoints."""
 
 
 class LoadSaeParams(ModelParams):
@@ -60,6 +64,13 @@ class LoadSaeParams(ModelParams):
         title="Units of the export",
         description="Whether its activations go with decoder directions of length 1, or with the checkpoint's own.",
     )
+    neuronpedia_id: str = Field(
+        "",
+        title="Neuronpedia's name for them",
+        description="Such as gemma-2-2b/{layer}-gemmascope-res-16k, for a link on each feature's page.",
+        pattern=r"^([\w.-]+/[\w.{}+-]+)?$",
+        max_length=200,
+    )
     min_explained_variance: float = Field(0.3, title="Least variance explained", le=1)
     l0_factor: float = Field(
         4, title="L0 tolerance", description="The factor by which L0 may differ from the published one.", ge=1
@@ -78,7 +89,7 @@ class LoadSaeParams(ModelParams):
     @property
     def paths(self) -> dict[int, str]:
         templates = self.path.split(",") if "," in self.path else [self.path] * len(self.layers)
-        return {layer: _filled(each, layer) for layer, each in zip(self.layers, templates, strict=True)}
+        return {layer: at_layer(each, layer) for layer, each in zip(self.layers, templates, strict=True)}
 
 
 def _stamps(path: Path) -> list[str | None]:
@@ -103,12 +114,23 @@ class LoadSae(Stage[LoadSaeParams]):
     def hashes(self, job: Job[LoadSaeParams]) -> dict[str, str]:
         params = job.params
         local = [Path(params.source, path) for path in params.paths.values()]
-        local += [Path(_filled(params.neuronpedia, layer)) for layer in params.layers if params.neuronpedia]
+        local += [Path(at_layer(params.neuronpedia, layer)) for layer in params.layers if params.neuronpedia]
         return {
             # No label is read, so experts' votes never outdate the run.
-            "contrast pairs": digest(list(in_use(ContrastPair, job.study).values_list("digest", flat=True))),
+            "contrast pairs": hash_of(job.study, ContrastPair),
             "local files": digest([folder_revision(params.model), *map(_stamps, local)]),
         }
+
+    def workload(self, study: Study, params: LoadSaeParams, known: Json) -> Workload:
+        pairs, layers = size_of(study, "pairs"), len(params.layers)
+        tokens = pairs.count * pairs.tokens
+        return Workload(
+            f"{layers} SAE{pluralize(layers)} to download, and to check on {pairs.count:,} pairs",
+            read=tokens * sum(layer + 1 for layer in params.layers) / (max(params.layers) + 1),
+            depth=max(params.layers),
+            products=2 * tokens * layers * USUAL_FEATURES,
+            facts=params.facts | {"layers": params.layers, "features": USUAL_FEATURES},
+        )
 
     def split(self, job: Job[LoadSaeParams]) -> list[Part]:
         pairs = list(in_use(ContrastPair, job.study).values_list("pk", flat=True))
@@ -130,7 +152,7 @@ class LoadSae(Stage[LoadSaeParams]):
         settings = Settings(params.gating, scale, params.centre)
         published = load_published(params.source, params.paths[layer], settings, params.source_revision)
         if params.neuronpedia:
-            export = Path(_filled(params.neuronpedia, layer))
+            export = Path(at_layer(params.neuronpedia, layer))
             published = replace(published, sae=with_exported_phi(published, export, params.neuronpedia_units))
 
         engine = resources.engine(attempt, params.model, params.revision, params.dtype)

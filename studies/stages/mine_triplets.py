@@ -1,5 +1,6 @@
 from pydantic import Field
 
+from accounts.models import Study
 from pipeline.errors import TriadError
 from pipeline.manifold.triplets import Rule, mine
 from studies.personas.bst import behaviour_of
@@ -9,6 +10,7 @@ from studies.stage_params import Seed
 from workers.attempt import Attempt
 from workers.params import Params
 from workers.stages import Job, Json, Output, Part, Stage, register
+from workers.workload import Workload
 
 
 class MineParams(Params):
@@ -37,6 +39,9 @@ class MineTriplets(Stage[MineParams]):
     makes = "triplets"
     results = "triplets"
     queue = "cpu"
+
+    def workload(self, study: Study, params: MineParams, known: Json) -> Workload:
+        return Workload(f"Up to {params.count:,} triplets", seconds=1 + known["personas"] ** 2 / 2e6)
 
     def split(self, job: Job[MineParams]) -> list[Part]:
         return [Part("All personas", {})]

@@ -6,7 +6,8 @@ from pipeline.errors import TriadError
 from pipeline.llm.answers import Pair
 from pipeline.llm.parsing import Unparsed
 from studies.corpus.building import CorpusStage, expected, written
-from studies.corpus.gate import Gate, in_use
+from studies.corpus.contents import in_use
+from studies.corpus.gate import gate_of
 from studies.corpus.models import ContrastPair, Paraphrase
 from studies.llm.asking import Query, ask
 from studies.llm.params import LlmParams
@@ -44,7 +45,7 @@ class ParaphrasePairs(CorpusStage[ParaphraseParams]):
 
     def _parts(self, job: Job[ParaphraseParams]) -> list[Part]:
         """A pair that has an imported paraphrase gets no second one."""
-        gate, parts = Gate(job.study), []
+        gate, parts = gate_of(job.study), []
         imported = set(in_use(Paraphrase, job.study).filter(run=None).values_list("pair__digest", flat=True))
         usable = {key for each in gate.usable(ContrastPair, job.params.traits) for key in each.ids}
         by_facet = defaultdict(list)

@@ -3,6 +3,7 @@ from dataclasses import asdict
 import numpy as np
 from django.db.models.functions import Length
 
+from accounts.models import Study
 from pipeline.manifold.contrasts import BINS, compare_types, density_bins
 from studies.personas import arrays
 from studies.personas.geometry import GeometryParams, layer_for, store_manifold, vectors_at
@@ -10,6 +11,7 @@ from studies.personas.params import MANIFOLD
 from workers.attempt import Attempt
 from workers.models import Run
 from workers.stages import Job, Json, Output, Part, Stage, register
+from workers.workload import Workload
 
 
 @register
@@ -26,6 +28,10 @@ class PersonaGeometry(Stage[GeometryParams]):
     makes = "manifold"
     results = "persona-geometry"
     queue = "cpu"
+
+    def workload(self, study: Study, params: GeometryParams, known: Json) -> Workload:
+        personas = known["personas"]
+        return Workload(f"{personas:,} personas", vectors=3 * personas, seconds=2 + min(personas, 5000) / 30)
 
     def split(self, job: Job[GeometryParams]) -> list[Part]:
         layer = layer_for(job.inputs["persona vectors"], job.params)

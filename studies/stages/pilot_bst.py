@@ -1,5 +1,6 @@
 from collections import defaultdict
 
+from accounts.models import Study
 from pipeline.digest import digest
 from pipeline.errors import TriadError
 from pipeline.manifold.behaviour import choice_entropy, embedding_variance
@@ -13,6 +14,7 @@ from studies.personas.sampling import evenly, required
 from studies.personas.speaking import by_personas
 from workers.attempt import Attempt
 from workers.stages import Job, Json, Output, Part, Stage, register
+from workers.workload import Workload
 
 
 @register
@@ -41,6 +43,9 @@ class PilotBst(Stage[PilotParams]):
         if "template" not in job.inputs["persona vectors"].params:
             raise TriadError("Loaded vectors have no prompts to answer under. Load their answers or triplets as well.")
         return {"BST questions": digest(self._questions(job))}
+
+    def workload(self, study: Study, params: PilotParams, known: Json) -> Workload:
+        return params.test_of(study, min(params.personas, known["personas"]), known)
 
     def split(self, job: Job[PilotParams]) -> list[Part]:
         questions = self._questions(job)

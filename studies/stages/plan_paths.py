@@ -3,6 +3,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from accounts.models import Study
 from pipeline.errors import TriadError
 from pipeline.manifold import pairs
 from pipeline.progress import part
@@ -13,7 +14,9 @@ from studies.stage_params import Seed
 from workers.attempt import Attempt
 from workers.current import ancestry
 from workers.stages import Job, Json, Output, Part, Stage, register
+from workers.workload import Workload
 
+ABLATIONS = 8
 Pairs = Annotated[int, Field(ge=0, le=1000)]
 
 
@@ -39,6 +42,12 @@ class PlanPaths(Stage[PlanParams]):
     makes = "paths"
     results = "steering"
     queue = "cpu"
+
+    def workload(self, study: Study, params: PlanParams, known: Json) -> Workload:
+        count = params.high + params.low + params.random
+        paths = count * len(METHODS) + params.high * params.ablations * ABLATIONS
+        seconds = 2 + paths / 20 + known["personas"] / 100
+        return Workload(f"{count:,} pairs, {paths:,} paths", seconds=seconds, facts={"points": paths * params.points})
 
     def split(self, job: Job[PlanParams]) -> list[Part]:
         if not job.params.high + job.params.low + job.params.random:

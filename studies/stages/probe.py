@@ -1,22 +1,32 @@
+import math
 from copy import copy
+from functools import partial
 from typing import Annotated, Literal
 
 from django.template.defaultfilters import pluralize
 from pydantic import Field, field_validator
 
+from accounts.models import Study
 from pipeline.digest import digest
 from pipeline.errors import TriadError
 from studies import resources
-from studies.corpus.gate import Gate, selection_hash
+from studies.corpus.gate import gate_of, selection_hash
 from studies.corpus.models import ProbingQuestion
 from studies.features.models import Candidate, ResponseFamily
-from studies.stage_params import Seed, Traits
+from studies.sizes import CHAT_TOKENS, size_of
+from studies.stage_params import EMBEDDER, Seed, Traits
+from studies.stages.judge import local_judge
+from studies.stages.retrieve import pairs_read
 from workers.attempt import Attempt
+from workers.current import current_runs
 from workers.models import State
 from workers.params import Params
 from workers.stages import Job, Json, Output, Part, Stage, register
+from workers.workload import Workload
 
 CANDIDATES_PER_SHARD = 24
+USUAL_CANDIDATES = 145
+"""A trait has this many in the paper. It stands in an estimate until retrieval has run."""
 KEPT = ("text", "ended", "thinking", "cut_in_thinking")
 
 
@@ -43,6 +53,16 @@ class ProbeParams(Params):
     )
     temperature: float = Field(0, title="Temperature", description="0 is greedy.", ge=0, le=5)
     seed: Seed = 0
+    staged: bool = Field(
+        False,
+        title="Try the extreme alphas first",
+        description="A question gets the other alphas only if its replies move. That halves the time, and may miss a "
+        "weak feature. Auditors can see which questions were cut short.",
+    )
+    min_move: float = Field(
+        0.75, title="Least move, when staged", description="1 is the gap between the pairs' two poles.", ge=0
+    )
+    embedder: str = Field(EMBEDDER, title="Embedding model, when staged", min_length=1, max_length=250)
 
     @field_validator("alphas")
     @classmethod
@@ -65,11 +85,36 @@ class Probe(Stage[ProbeParams]):
     results = "features"
 
     def hashes(self, job: Job[ProbeParams]) -> dict[str, str]:
-        return {"probing questions": selection_hash(Gate(job.study).usable(ProbingQuestion, job.params.traits))}
+        return {"probing questions": selection_hash(gate_of(job.study).usable(ProbingQuestion, job.params.traits))}
+
+    def workload(self, study: Study, params: ProbeParams, known: Json) -> Workload:
+        questions, retrieval = (
+            size_of(study, "questions", params.traits or known["traits"]),
+            current_runs(study).get("candidates"),
+        )
+        found = retrieval.summary["candidates"] if retrieval else {}
+        counts = [
+            min(params.top or math.inf, found.get(trait, max(params.top, USUAL_CANDIDATES)))
+            for trait in questions.traits
+        ]
+        families = (sum(counts) + params.controls * len(counts)) * questions.count / len(counts)
+        replies = families * sum(map(bool, params.alphas)) / (1 + params.staged)
+        return Workload(
+            f"{sum(counts):,} candidates, {round(replies):,} replies of up to {params.max_new_tokens:,} tokens",
+            read=replies * (questions.tokens + 3 * CHAT_TOKENS) / 2,  # the layers below a feature are shared
+            written=replies * params.max_new_tokens,
+            steps=sum(math.ceil(count / CANDIDATES_PER_SHARD) for count in counts) * params.max_new_tokens,
+            longest=questions.longest + params.max_new_tokens,
+            facts={
+                "traits": questions.traits,
+                "candidates": sum(counts),
+                "reply_tokens": replies * params.max_new_tokens,
+            },
+        )
 
     def split(self, job: Job[ProbeParams]) -> list[Part]:
         parts = []
-        for questions in Gate(job.study).usable(ProbingQuestion, job.params.traits):
+        for questions in gate_of(job.study).usable(ProbingQuestion, job.params.traits):
             # A feature with no maximum activation can't be steered.
             ranked = job.inputs["candidates"].candidates.filter(trait=questions.trait, phi__gt=0)
             keys = list(ranked.values_list("pk", flat=True)[: job.params.top or None])
@@ -95,13 +140,14 @@ class Probe(Stage[ProbeParams]):
         controls = [copy(each) for each in candidates if each.pk in attempt.spec["controls"]]
         for each in controls:
             each.pk, each.run, each.control = None, attempt.run, True
-        setting = [self.version, engine.provenance, params.model_dump(exclude={"traits", "top", "controls"})]
+        unused = {"traits", "top", "controls"} | (set() if params.staged else {"staged", "min_move", "embedder"})
+        pairs = pairs_read(job.inputs["candidates"])[candidates[0].trait_id] if params.staged else []
+        setting = [self.version, engine.provenance, params.model_dump(exclude=unused), *pairs]
         families = [
             ResponseFamily(
                 run=attempt.run,
                 candidate=candidate,
                 question=question,
-                alphas=params.alphas,
                 recipe=digest([setting, candidate.sae.digest, candidate.index, candidate.control, question.text]),
             )
             for candidate in candidates + controls
@@ -111,7 +157,9 @@ class Probe(Stage[ProbeParams]):
         earlier = ResponseFamily.objects.filter(
             run__study=job.study, run__state=State.DONE, recipe__in=[each.recipe for each in families]
         )
-        known = {} if attempt.run.fresh else dict(earlier.values_list("recipe", "replies"))
+        known = (
+            {} if attempt.run.fresh else {row[0]: row[1:] for row in earlier.values_list("recipe", "alphas", "replies")}
+        )
         new = [family for family in families if family.recipe not in known]
 
         vectors = {}
@@ -123,20 +171,25 @@ class Probe(Stage[ProbeParams]):
             del sae  # a published SAE takes a gigabyte, so each is freed before the next is read
         for each in controls:
             vectors[id(each)] = probing.random_direction(vectors[id(each)], [params.seed, each.sae.digest, each.index])
-        generated = probing.response_families(
-            engine,
-            [probing.Probe(each.candidate.sae.layer, vectors[id(each.candidate)], each.question.text) for each in new],
-            params.alphas,
-            max_new_tokens=params.max_new_tokens,
-            reply_only=params.positions == "reply",
-            temperature=params.temperature,
-            seed=params.seed,
-            progress=attempt.progress,
-        )
+        probes = [
+            probing.Probe(each.candidate.sae.layer, vectors[id(each.candidate)], each.question.text) for each in new
+        ]
+        decoding = params.model_dump(include={"max_new_tokens", "temperature", "seed"})
+        sweep = partial(probing.response_families, engine, reply_only=params.positions == "reply", **decoding)
+        if params.staged:
+            moves = partial(local_judge(attempt, params.embedder, pairs).moves, least=params.min_move)
+            generated = probing.staged_families(sweep, probes, params.alphas, moves, attempt.progress)
+        else:
+            generated = [
+                dict(zip(params.alphas, each, strict=True)) for each in sweep(probes, params.alphas, attempt.progress)
+            ]
         for family, replies in zip(new, generated, strict=True):
-            known[family.recipe] = [{name: getattr(reply, name) for name in KEPT} for reply in replies]
+            known[family.recipe] = (
+                [*replies],
+                [{name: getattr(each, name) for name in KEPT} for each in replies.values()],
+            )
         for family in families:
-            family.replies = known[family.recipe]
+            family.alphas, family.replies = known[family.recipe]
         counts = {"candidates": len(candidates), "controls": len(controls), "families": len(families)}
         return Output([*controls, *families], counts | {"reused": len(families) - len(new)})
 

@@ -1,17 +1,23 @@
 import re
 
+from django.template.defaultfilters import pluralize
 from pydantic import Field, field_validator
 
+from accounts.models import Study
 from pipeline.errors import TriadError
 from pipeline.progress import part
 from studies import resources
-from studies.corpus.gate import Gate, selection_hash, traits_named
+from studies.corpus.contents import traits_named
+from studies.corpus.gate import gate_of, selection_hash
 from studies.corpus.models import ContrastPair, Trait
 from studies.features.models import Candidate, SaeFile
+from studies.sizes import size_of
 from studies.stage_params import Layers, Traits
 from workers.attempt import Attempt
+from workers.models import Run
 from workers.params import Params, as_text
 from workers.stages import Job, Json, Output, Part, Stage, register
+from workers.workload import Workload
 
 NAMED = re.compile(r"(.*\S)\s*:\s*(\d{1,9})\s*:\s*(\d{1,9})")
 
@@ -46,6 +52,11 @@ class RetrieveParams(Params):
         description="Layers are read in groups that fit. It changes the speed, and not the result.",
         gt=0,
     )
+    tf32: bool = Field(
+        False,
+        title="Encode in TF32 on a GPU",
+        description="Several times as fast. A few firings at the threshold change.",
+    )
 
     @field_validator("also")
     @classmethod
@@ -53,6 +64,11 @@ class RetrieveParams(Params):
         if wrong := [name for name in names if not NAMED.fullmatch(name)]:
             raise ValueError(f"“{wrong[0]}” names no feature. Write trait:layer:index, such as Agreeableness:9:525")
         return names
+
+
+def pairs_read(retrieval: Run) -> dict[int, list[int]]:
+    """By trait."""
+    return {spec["trait"]: spec["pairs"] for spec in retrieval.shards.values_list("spec", flat=True)}
 
 
 def _searched(job: Job[RetrieveParams]) -> dict[int, SaeFile]:
@@ -95,7 +111,19 @@ class Retrieve(Stage[RetrieveParams]):
     results = "features"
 
     def hashes(self, job: Job[RetrieveParams]) -> dict[str, str]:
-        return {"contrast pairs": selection_hash(Gate(job.study).usable(ContrastPair, job.params.traits))}
+        return {"contrast pairs": selection_hash(gate_of(job.study).usable(ContrastPair, job.params.traits))}
+
+    def workload(self, study: Study, params: RetrieveParams, known: Json) -> Workload:
+        pairs, layers = size_of(study, "pairs", params.traits), params.layers or known["layers"]
+        tokens = pairs.count * pairs.tokens
+        return Workload(
+            f"{pairs.count:,} pairs, at {len(layers)} layer{pluralize(len(layers))}",
+            read=tokens,
+            depth=max(layers),
+            products=tokens * known["features"] * len(layers),
+            longest=pairs.longest,
+            facts={"traits": pairs.traits, "layers": layers, "pair_tokens": tokens / len(pairs.traits)},
+        )
 
     def split(self, job: Job[RetrieveParams]) -> list[Part]:
         layers = list(job.inputs["saes"].saes.values_list("layer", flat=True))
@@ -103,7 +131,7 @@ class Retrieve(Stage[RetrieveParams]):
             raise TriadError(
                 f"Layer {missing[0]} has no SAE. Choose among {as_text(layers)}, or make an SAE for it first."
             )
-        selections = Gate(job.study).usable(ContrastPair, job.params.traits)
+        selections = gate_of(job.study).usable(ContrastPair, job.params.traits)
         if not selections:
             raise TriadError(
                 "These traits have no contrast pairs, or experts rejected all their situations. Load more pairs."
@@ -131,7 +159,9 @@ class Retrieve(Stage[RetrieveParams]):
         for number, layers in enumerate(groups):
             saes = [resources.sae(files[layer]) for layer in layers]
             progress = part(attempt.progress, number / len(groups), (number + 1) / len(groups))
-            pooled |= dict(zip(layers, pooled_activations(engine, saes, texts, progress), strict=True))
+            pooled |= dict(
+                zip(layers, pooled_activations(engine, saes, texts, progress, tf32=params.tf32), strict=True)
+            )
             phi |= {sae.layer: sae.phi.tolist() for sae in saes}
             del saes  # before the next group is read
         thresholds = Thresholds(params.min_difference, params.min_rate, params.max_q)

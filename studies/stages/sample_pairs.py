@@ -4,7 +4,7 @@ from pydantic import Field
 
 from pipeline.errors import TriadError
 from studies.corpus.building import CorpusStage, expected, facets_to_cover
-from studies.corpus.gate import Gate, selection_hash
+from studies.corpus.gate import gate_of, selection_hash
 from studies.corpus.models import GENERAL, ContrastPair, SampledPair
 from studies.corpus.sampling import in_turns, quotas
 from studies.stage_params import Seed
@@ -31,16 +31,17 @@ class SamplePairs(CorpusStage[SampleParams]):
     description = "Draws pairs evenly over facets, then over situations. Later stages keep to the sample."
     params = SampleParams
     order = 10
+    optional = True
     makes = "sample"
     noun = "pairs in the sample"
     results = "corpus-sample"
     queue = "cpu"
 
     def hashes(self, job: Job[SampleParams]) -> dict[str, str]:
-        return {"contrast pairs": selection_hash(Gate(job.study).usable(ContrastPair, sampled=False))}
+        return {"contrast pairs": selection_hash(gate_of(job.study).usable(ContrastPair, sampled=False))}
 
     def split(self, job: Job[SampleParams]) -> list[Part]:
-        gate, parts = Gate(job.study), []
+        gate, parts = gate_of(job.study), []
         for selection in gate.usable(ContrastPair, sampled=False):
             by_facet = defaultdict(list)
             for pair in ContrastPair.objects.only("facet").in_bulk(selection.ids).values():

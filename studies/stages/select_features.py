@@ -1,20 +1,24 @@
+import math
 from collections import defaultdict
 
 import numpy as np
 from pydantic import Field
 
+from accounts.models import Study
 from annotation.tasks import INVALID, VALID
 from pipeline.digest import digest
 from pipeline.errors import TriadError
 from pipeline.tables import fold
 from studies import resources
-from studies.corpus.gate import in_use
+from studies.corpus.contents import in_use
 from studies.evaluation.models import Split, TraitItem
 from studies.evaluation.running import oriented_vector
 from studies.features.evidence import Evidence, Feature
+from studies.sizes import CHAT_TOKENS, size_of
 from workers.attempt import Attempt
 from workers.params import Params
 from workers.stages import Job, Json, Output, Part, Stage, register
+from workers.workload import Workload
 
 
 class SelectParams(Params):
@@ -46,16 +50,20 @@ class SelectFeatures(Stage[SelectParams]):
 
     def contenders(self, job: Job[SelectParams]) -> dict[str, list[Feature]]:
         """By trait: the feature that was named, else the valid ones, those with most shifting families first."""
-        features = [each for each in Evidence(job.study, job.inputs["verdicts"]).features() if each.verdict]
-        named, found = {fold(name) for name in job.params.features}, defaultdict(list)
-        for feature in sorted(features, key=lambda each: -each.verdict.shifts if each.verdict else 0):
-            rejected = feature.decision and feature.label == INVALID
-            if not rejected and (feature.label == VALID or fold(_name(feature)) in named):
-                found[feature.candidate.trait.name].append(feature)
-        return {
-            trait: [each for each in valid if fold(_name(each)) in named] or valid[: job.params.tried]
-            for trait, valid in found.items()
-        }
+        evidence, named = Evidence(job.study, job.inputs["verdicts"]), {fold(name) for name in job.params.features}
+        traits = dict(job.study.traits.values_list("pk", "name"))
+        asked, valid = defaultdict(list), defaultdict(list)
+        for each in sorted(evidence.outlines.values(), key=lambda each: -each.shifts):
+            label, trait = evidence.label(each), traits[each.trait]
+            rejected = label == INVALID and each.content_hash in evidence.decided
+            if named and each.judge and not rejected and fold(f"{trait}:{each.layer}:{each.number}") in named:
+                asked[trait].append(each.key)
+            elif label == VALID and len(valid[trait]) < job.params.tried:
+                valid[trait].append(each.key)
+        found = defaultdict(list)
+        for feature in evidence.features([key for keys in (valid | asked).values() for key in keys]):
+            found[feature.candidate.trait.name].append(feature)
+        return found
 
     def hashes(self, job: Job[SelectParams]) -> dict[str, str]:
         development = in_use(TraitItem, job.study).filter(split=Split.DEVELOPMENT)
@@ -63,6 +71,12 @@ class SelectFeatures(Stage[SelectParams]):
             "valid features": digest({trait: list(map(_name, each)) for trait, each in self.contenders(job).items()}),
             "development items": digest(list(development.values_list("digest", flat=True))),
         }
+
+    def workload(self, study: Study, params: SelectParams, known: Json) -> Workload:
+        items, traits = size_of(study, "trait_development", known["traits"], required=False), len(known["traits"])
+        tried = min(params.tried, math.ceil(known["candidates"] / traits * 2 / 3))
+        read = items.count * (items.tokens + CHAT_TOKENS) * (1 + tried)  # two directions, above half of the layers
+        return Workload(f"About {tried * traits:,} features, on {items.count:,} development items", read)
 
     def split(self, job: Job[SelectParams]) -> list[Part]:
         contenders = self.contenders(job)

@@ -6,15 +6,18 @@ from pydantic import Field
 from accounts.models import Study
 from pipeline.digest import digest
 from pipeline.errors import TriadError
-from studies.corpus.gate import in_use
+from studies.corpus.contents import in_use
 from studies.corpus.models import ContrastPair, Trait
 from studies.evaluation.models import Portrait, Response, Split, TraitItem
 from studies.evaluation.running import ScoringParams, once, oriented_vector, respond, steering
 from studies.evaluation.tables import grids, situation_table
 from studies.llm.extraction import extractor_hash
+from studies.sizes import size_of
+from studies.stages.retrieve import pairs_read
 from workers.attempt import Attempt
 from workers.current import ancestry
 from workers.stages import Job, Json, Output, Part, Stage, register
+from workers.workload import Workload
 
 if TYPE_CHECKING:
     from pipeline.engine import Engine
@@ -81,10 +84,15 @@ class Situation(Stage[SituationParams]):
         prompts = [portraits(job.study, trait) for trait in job.study.traits.all() if job.params.persona_prompt]
         return {"test items": digest(list(items)), "portraits": digest(prompts)} | extractor_hash(job.study, job.params)
 
+    def workload(self, study: Study, params: SituationParams, known: Json) -> Workload:
+        items = size_of(study, "trait", known["traits"])
+        steered = 2 * (len(params.doses) + bool(params.caa_alpha) + params.random_directions)
+        whole, traits = 1 + 2 * params.persona_prompt, len(items.traits)
+        caa = bool(params.caa_alpha) * traits * known["pair_tokens"] / 2
+        return params.workload(items, traits, whole + steered, whole + steered / 2, caa)
+
     def split(self, job: Job[SituationParams]) -> list[Part]:
-        retrieval = ancestry(job.inputs["selection"])["candidates"]
-        pairs = {spec["trait"]: spec["pairs"] for spec in retrieval.shards.values_list("spec", flat=True)}
-        parts = []
+        pairs, parts = pairs_read(ancestry(job.inputs["selection"])["candidates"]), []
         for feature in job.inputs["selection"].summary["features"]:
             trait = job.study.traits.get(pk=feature["trait"])
             keys = list(in_use(TraitItem, job.study).filter(split=Split.TEST, trait=trait).values_list("pk", flat=True))

@@ -1,12 +1,15 @@
+from accounts.models import Study
 from pipeline.streams import chunks
 from studies.personas.comparison import MEASURES, by_method
 from studies.personas.dialogues import DialogueParams, scores, script, script_hashes, talk
 from studies.personas.params import STEERING
 from studies.personas.planning import GEODESIC, LINEAR, path_vectors
 from studies.personas.speaking import REPLIES_PER_SHARD, require_model
+from studies.sizes import CHAT_TOKENS, size_of
 from workers.attempt import Attempt
 from workers.current import ancestry
 from workers.stages import Job, Json, Output, Part, Stage, register
+from workers.workload import Workload
 
 
 @register
@@ -23,6 +26,16 @@ class SteerPaths(Stage[DialogueParams]):
 
     def hashes(self, job: Job[DialogueParams]) -> dict[str, str]:
         return script_hashes(job.study, job.params)
+
+    def workload(self, study: Study, params: DialogueParams, known: Json) -> Workload:
+        said, items, points = size_of(study, "turns"), size_of(study, "inventory"), known["points"]
+        turns, asked = min(params.turns, said.count), min(params.items or items.count, items.count)
+        return params.workload(
+            f"{points:,} dialogues of {turns} turns",
+            points * turns,
+            points * (turns * (said.tokens + CHAT_TOKENS) + asked * (items.tokens + 3 * CHAT_TOKENS) / 2),
+            longest=turns * (said.longest + params.max_new_tokens),
+        )
 
     def split(self, job: Job[DialogueParams]) -> list[Part]:
         planned, said = job.inputs["paths"], script(job.study, job.params)

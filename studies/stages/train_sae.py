@@ -1,21 +1,27 @@
+import math
 from dataclasses import asdict
 from hashlib import sha256
 
+from django.template.defaultfilters import pluralize
 from pydantic import Field
 
-from pipeline.digest import digest
+from accounts.models import Study
 from pipeline.errors import TriadError
 from pipeline.hub import folder_revision
 from studies import resources
-from studies.corpus.gate import in_use
+from studies.corpus.contents import hash_of, in_use
 from studies.corpus.models import ContrastPair
 from studies.features.models import SaeFile
+from studies.sizes import size_of
 from studies.stage_params import Layers, ModelParams, Seed
 from workers.attempt import Attempt
 from workers.params import as_text
 from workers.stages import Job, Json, Output, Part, Stage, register
+from workers.workload import Workload
 
 LAYERS_PER_SHARD = 4
+PRODUCTS_A_STEP = 4096
+"""For each feature, with the optimiser's own work counted as products."""
 
 
 class TrainSaeParams(ModelParams):
@@ -55,8 +61,20 @@ class TrainSae(Stage[TrainSaeParams]):
 
     def hashes(self, job: Job[TrainSaeParams]) -> dict[str, str]:
         # Training reads no label, so it takes the pairs that experts rejected too, and their votes never outdate it.
-        hashes = {"contrast pairs": digest(list(in_use(ContrastPair, job.study).values_list("digest", flat=True)))}
+        hashes = {"contrast pairs": hash_of(job.study, ContrastPair)}
         return hashes | ({"model files": stamp} if (stamp := folder_revision(job.params.model)) else {})
+
+    def workload(self, study: Study, params: TrainSaeParams, known: Json) -> Workload:
+        pairs, layers = size_of(study, "pairs"), len(params.layers)
+        tokens = min(pairs.count * pairs.tokens, params.max_tokens)
+        return Workload(
+            f"{layers} SAE{pluralize(layers)} of {params.features:,} features, on {pairs.count:,} pairs",
+            read=tokens * math.ceil(layers / LAYERS_PER_SHARD),
+            depth=max(params.layers),
+            products=layers * params.steps * params.features * PRODUCTS_A_STEP,
+            vectors=2 * tokens + 8 * params.features,
+            facts=params.facts | {"layers": params.layers, "features": params.features},
+        )
 
     def split(self, job: Job[TrainSaeParams]) -> list[Part]:
         pairs = list(in_use(ContrastPair, job.study).values_list("pk", flat=True))

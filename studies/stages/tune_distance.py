@@ -2,6 +2,7 @@ from functools import partial
 
 import numpy as np
 
+from accounts.models import Study
 from pipeline.errors import TriadError
 from pipeline.manifold.triplets import Rule
 from studies.personas.bst import behaviour_of
@@ -11,6 +12,7 @@ from workers.attempt import Attempt
 from workers.current import ancestry
 from workers.params import Params
 from workers.stages import Job, Json, Output, Part, Stage, register
+from workers.workload import Workload
 
 
 @register
@@ -28,6 +30,9 @@ class TuneDistance(Stage[Params]):
     makes = "tuned distance"
     results = "tuned"
     queue = "cpu"
+
+    def workload(self, study: Study, params: Params, known: Json) -> Workload:
+        return Workload(f"{2 * len(known['layers'])} poolings and layers", seconds=2 + known["personas"] / 100)
 
     def split(self, job: Job[Params]) -> list[Part]:
         if "BST answers" not in job.inputs["triplets"].inputs:

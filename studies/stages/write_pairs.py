@@ -5,7 +5,7 @@ from pipeline.errors import TriadError
 from pipeline.llm.answers import Pair, Pairs
 from pipeline.llm.parsing import Unparsed
 from studies.corpus.building import CorpusStage, expected, facets_to_cover, kept_situations, written
-from studies.corpus.gate import Gate
+from studies.corpus.gate import gate_of
 from studies.corpus.models import ContrastPair, Situation, Suggestion
 from studies.llm.asking import Query, ask
 from studies.llm.params import LlmParams, MaxTokens
@@ -47,7 +47,7 @@ class WritePairs(CorpusStage[WriteParams]):
         return parts
 
     def _parts(self, job: Job[WriteParams]) -> list[Part]:
-        gate, parts = Gate(job.study), []
+        gate, parts = gate_of(job.study), []
         kept = kept_situations(gate, Suggestion)
         for facet in facets_to_cover(gate, job.params.traits, kept):
             keys = [each.pk for each in kept.get(facet.pk, [])]

@@ -1,7 +1,5 @@
 """Reads a filled study. A list that is added is covered without a change here, once `fill` gives it rows."""
 
-import secrets
-
 import pytest
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
@@ -89,7 +87,7 @@ def test_each_filter_keeps_just_the_records_with_that_value(lab):
     tried = 0
     for path, url in lab.lists.items():
         names = [each["name"] for each in schema()["paths"][path]["get"]["parameters"] if each["in"] == "query"]
-        quickly = {"page_size": 1000} | ({"walk": secrets.token_hex()} if "walk" in names else {})
+        quickly = {"page_size": 1000}
         whole = lab.api.rows(url, **quickly)
         for name in names:
             value = whole[-1].get(name)

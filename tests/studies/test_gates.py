@@ -9,8 +9,8 @@ from annotation.voting import Ballot, cast_vote
 from studies.exports import DATASETS
 from studies.reviews import open_review
 from tests.jobs import TINY_CHAIN, drain, finish, load_small_corpus, load_text, run_tiny_chain
+from workers.agenda import run_everything
 from workers.current import current_runs, standings
-from workers.runs import rerun_stale
 
 
 @pytest.fixture
@@ -52,7 +52,7 @@ def test_a_rejected_situation_makes_results_stale_and_one_click_reruns_only_thos
     assert [each.stage.name for each in standings(cast.study) if each.stale] == ["retrieve", "probe", "judge"]
     assert judged(cast.study, "status") == {("stale",)}
 
-    rerun_stale(study=cast.study, by=cast.admin)
+    run_everything(study=cast.study, by=cast.admin, stale_only=True)
     drain()
     now = current_runs(cast.study)
     assert now["saes"] == runs["train_sae"] and now["verdicts"] != runs["judge"]

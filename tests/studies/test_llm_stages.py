@@ -14,7 +14,8 @@ from annotation.queue import next_assignment
 from annotation.tasks import FACET_LABELLING, NONE
 from annotation.voting import Ballot, cast_vote
 from pipeline.errors import TriadError
-from studies.corpus.gate import Gate, in_use
+from studies.corpus.contents import in_use
+from studies.corpus.gate import gate_of
 from studies.corpus.models import ContrastPair, Paraphrase, ProbingQuestion, Suggestion
 from studies.exports import DATASETS
 from studies.features import audit
@@ -25,10 +26,11 @@ from studies.llm.roles import FILTER
 from studies.reviews import open_review
 from tests.fake_llm import Raw, chat, fake_llm
 from tests.jobs import drain, finish, load_small_corpus, load_text, run_stage, run_tiny_chain
+from workers.agenda import run_everything
 from workers.attempt import Attempt
 from workers.current import standings
 from workers.models import Run, Shard, State
-from workers.runs import rerun_stale, retry_run, start_run
+from workers.runs import retry_run, start_run
 
 TRAITS = """trait,facet,definition,high,low
 Daring,,Taking risks.,Bold.,Careful.
@@ -88,7 +90,7 @@ def counts(run):
 
 
 def usable(study):
-    return ContrastPair.objects.filter(pk__in=[key for each in Gate(study).usable(ContrastPair) for key in each.ids])
+    return ContrastPair.objects.filter(pk__in=[key for each in gate_of(study).usable(ContrastPair) for key in each.ids])
 
 
 def test_a_corpus_is_built_from_bare_situations_and_no_facet_is_padded(study, server):
@@ -120,7 +122,7 @@ def test_a_rerun_after_votes_follows_the_experts_and_pays_only_for_what_changed(
             cast_vote(assignment=seat, ballot=Ballot(choice, round.guideline))
     assert stale(study) == ["write_pairs", "sample_pairs", "draw_questions", "paraphrase"]
     server.requests.clear()
-    rerun_stale(study=study, by=cast.admin)
+    run_everything(study=study, by=cast.admin, stale_only=True)
     drain()
     assert stale(study) == []
     pairs = Counter(in_use(ContrastPair, study).values_list("situation__text", "facet__name"))

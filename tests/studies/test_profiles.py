@@ -4,7 +4,7 @@ import pytest
 from django.urls import reverse
 
 from pipeline.errors import TriadError
-from studies.corpus.gate import in_use
+from studies.corpus.contents import in_use
 from studies.corpus.models import ContrastPair, Paraphrase
 from studies.exports import DATASETS
 from studies.imports.kinds import KINDS

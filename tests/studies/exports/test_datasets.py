@@ -18,7 +18,7 @@ from annotation.rounds import set_closed
 from annotation.tasks import JUDGE_AUDIT
 from pipeline import streams
 from pipeline.streams import FORMATS, JSON, unescape_cell
-from studies.corpus.gate import Gate
+from studies.corpus.gate import gate_of
 from studies.corpus.models import Situation
 from studies.exports import DATASETS, NAMES, formats_of
 from studies.imports.traits import STARTER
@@ -165,7 +165,7 @@ def test_situations_keep_their_own_suggestions_and_decisions_across_chunks(cast,
     rows = ["a,A,,", "b,B,Extraversion,Warmth", "gone,G,Openness,Ideas", "c,C,Openness,Ideas", "d,D,,"]
     load_text(cast.study, "situations", "\n".join(["id,situation,trait,facet", *rows, "b,B,Openness,Values"]), tmp_path)
     Situation.objects.filter(key="gone").update(retired=True)
-    drafts = [each for each in Gate(cast.study).drafts() if each.title == "C"]
+    drafts = [each for each in gate_of(cast.study).drafts() if each.title == "C"]
     vote_all(cast.reviewers, start(cast, drafts=drafts), "Values", "Values", "Ideas")
     found = [
         (row["id"], row["facet"], row["status"], row["expert_facet"]) for row in DATASETS["situations"](cast.study)

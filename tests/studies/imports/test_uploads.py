@@ -9,7 +9,7 @@ from django.test import Client
 from django.utils import timezone
 
 from accounts.tokens import issue_token
-from studies.corpus.gate import in_use
+from studies.corpus.contents import in_use
 from studies.imports.models import Upload
 from studies.personas.material import Persona
 from tests.annotation.reviewing import client_of

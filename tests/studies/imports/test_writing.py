@@ -7,7 +7,7 @@ from django.db import connection
 from django.utils import timezone
 
 from pipeline.errors import TriadError
-from studies.corpus.gate import in_use
+from studies.corpus.contents import in_use
 from studies.corpus.models import Facet, Situation, Suggestion
 from studies.imports import writing
 from studies.imports.models import Batch

@@ -12,7 +12,7 @@ from annotation.reports import report
 from annotation.tasks import NATURALNESS, TRIPLET_VALIDATION
 from pipeline.engine import Row, Steer, generate
 from pipeline.errors import TriadError
-from studies.corpus.gate import in_use
+from studies.corpus.contents import in_use
 from studies.exports import DATASETS, export
 from studies.imports.kinds import KINDS
 from studies.imports.loading import load

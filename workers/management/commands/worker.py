@@ -3,6 +3,7 @@ import os
 import signal
 import sys
 import warnings
+from dataclasses import asdict
 from functools import partial
 from threading import Thread
 from typing import Any
@@ -47,10 +48,10 @@ class Command(TriadCommand):
             raise TriadError(f"There is no queue “{queues}”. Choose gpu, cpu or gpu,cpu.")
         if ("gpu" in served or device != "auto") and not vitals.can_run_models():
             raise TriadError(vitals.NO_TORCH)
-        if device != "auto":
-            from pipeline.engine.devices import choose_devices
+        if "gpu" in served or device != "auto":
+            from pipeline.gauge import gauge
 
-            choose_devices(device)
+            vitals.loaded["gauge"] = asdict(gauge(device))
         check_services()
         name, beat = vitals.NAME, partial(vitals.beat, served, device)
 

@@ -1,5 +1,7 @@
 """Chooses the device and the dtype, and knows what running out of memory looks like on each."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -54,6 +56,18 @@ def choose_dtype(device: torch.device, name: str = "auto") -> torch.dtype:
 def default_token_budget(device: torch.device) -> int:
     """Tokens in one pass: a CPU is fastest while activations fit its cache, and a GPU needs many to be busy."""
     return 8192 if device.type == "cuda" else 1024
+
+
+@contextmanager
+def tf32_products(allowed: bool) -> Iterator[None]:
+    usual = torch.backends.cuda.matmul.fp32_precision
+    try:
+        if allowed:
+            torch.backends.cuda.matmul.fp32_precision = "tf32"
+        yield
+    finally:
+        if allowed:
+            torch.backends.cuda.matmul.fp32_precision = usual
 
 
 def is_out_of_memory(error: BaseException) -> bool:

@@ -1,0 +1,1 @@
+"""Steering by hand, with replies that stream from a worker."""

@@ -1,0 +1,1 @@
+"""One page with both papers' tables and figures for a study, and the comparison of two studies."""
