@@ -43,9 +43,12 @@ class Axis:
     high: float
     format: str = "zg"
     whole: bool = False  # ticks only at whole numbers
+    marked: Sequence[float] = ()  # ticks of its own
 
     @property
     def ticks(self) -> list[float]:
+        if self.marked:
+            return list(self.marked)
         span = self.high - self.low or 1
         unit = 10 ** math.floor(math.log10(span / 6))
         step = max(next(unit * each for each in (1, 2, 5, 10) if span / (unit * each) <= 6), self.whole)

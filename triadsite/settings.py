@@ -95,7 +95,11 @@ TEMPLATES = [
         "DIRS": [ROOT / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
-            "builtins": ["triadsite.formatting", "django.contrib.humanize.templatetags.humanize"],
+            "builtins": [
+                "triadsite.formatting",
+                "triadsite.navigation",
+                "django.contrib.humanize.templatetags.humanize",
+            ],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",

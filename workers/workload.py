@@ -10,6 +10,7 @@ READING, WRITING = 0.5, 0.3
 """The share of a device's matrix-multiply rate that a model reaches, on given tokens and on new ones."""
 STEP_TOKENS = {"cpu": 12, "cuda": 300, "mps": 60}
 """Each step of generation reads all the weights, which takes as long as working on this many tokens."""
+RUNTIME_BYTES = 2**30
 WEIGHT_BYTES = {"float32": 4, "bfloat16": 2, "float16": 2}
 
 
@@ -53,5 +54,5 @@ class Workload:
 
     def memory(self, shape: Shape, dtype: str, gauge: dict[str, Any]) -> int:
         """The least that will do. Batches shrink to fit whatever is left."""
-        model = shape.weights + self.longest * shape.cached if self.read or self.written else 0
-        return int(WEIGHT_BYTES.get(dtype, gauge["weight_bytes"]) * model + 4 * self.vectors * shape.width)
+        weights = WEIGHT_BYTES.get(dtype, gauge["weight_bytes"]) * (shape.weights + self.longest * shape.cached)
+        return int(RUNTIME_BYTES + weights * bool(self.read or self.written) + 4 * self.vectors * shape.width)

@@ -16,7 +16,7 @@ SORTS: dict[str, tuple[str, Callable[[Outline], Any]]] = {
     "shifts": ("Most shifting families", lambda each: (-each.shifts, -abs(each.share))),
     "layer": ("Layer, then index", lambda each: (each.layer, each.number)),
 }
-LINKED, TOKENS_SEARCHED = 200, 5
+LINKED, TOKENS_SEARCHED = 300, 5
 
 
 def search(evidence: Evidence, outlines: Sequence[Outline], query: str, traits: Mapping[int, str]) -> list[Outline]:
@@ -55,7 +55,9 @@ def by_layer(
 ) -> str:
     """Dots are spread sideways by their index, so that those of one layer don't hide each other."""
     layers, top = [each.layer for each in outlines], max(abs(each.share) for each in outlines) * 1.05 or 1
-    across = Axis("Layer", min(layers) - 0.6, max(layers) + 0.6, whole=True)
+    across = Axis(
+        "Layer", min(layers) - 0.6, max(layers) + 0.6, marked=sorted(set(layers))[:: 1 + len(set(layers)) // 41]
+    )
     plot = Plot(across, Axis("High minus low texts", -top, top, "z.0%"), 1040, 250)
     groups: dict[str, list[Outline]] = {GREY: [], ORANGE: [], BLUE: []}
     for each in outlines:

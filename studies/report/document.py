@@ -50,7 +50,8 @@ class Report:
         self.study, self.sources = study, Sources(study)
 
     def _exhibits(self, title: str) -> Exhibits:
-        for each in (exhibit for part in PARTS[title] for exhibit in part(self.sources)):
+        found = (exhibit for part in PARTS[title] for exhibit in part(self.sources))
+        for each in sorted(found, key=lambda each: isinstance(each, Table) and each.folded):
             if isinstance(each, Figure) or each.rows:
                 yield _tidy(each) if isinstance(each, Table) else each
 

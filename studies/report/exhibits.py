@@ -70,6 +70,7 @@ class Table:
     header: Sequence[str]  # Triad's own words, never a user's
     rows: Sequence[Row]
     paper: str = ""  # its counterpart
+    folded: bool = False  # on the page, it opens with a click
 
 
 @dataclass(frozen=True)

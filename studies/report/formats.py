@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from html import escape
+from itertools import groupby
 
 from django.utils.safestring import SafeString, mark_safe
 
@@ -43,13 +44,14 @@ def source_html(source: Source, site: str) -> SafeString:
 def html_rows(table: Table, site: str) -> SafeString:
     """Not by a template, which is ten times as slow over a report's thousands of cells."""
     kinds = ['<td class="number">' if each else "<td>" for each in numeric(table)]
-    rows, last = [], None
-    for row in table.rows:
-        if row.source != last:
-            last, source = row.source, source_html(row.source, site)
-        first, *others = (cell_html(cell, row.source, site) for cell in row.cells)
-        cells = "".join(f"{kind}{cell}</td>" for kind, cell in zip(kinds[1:], others, strict=True))
-        rows.append(f'<tr><th scope="row">{first}</th>{cells}<td class="source">{source}</td></tr>')
+    kinds[-1], rows = '<td class="paper">' if table.header[-1] == "Paper" else kinds[-1], []
+    for shared, group in groupby(table.rows, lambda row: row.source):
+        members = list(group)
+        source = f'<td class="source" rowspan="{len(members)}">{source_html(shared, site)}</td>'
+        for at, row in enumerate(members):
+            first, *others = (cell_html(cell, row.source, site) for cell in row.cells)
+            cells = "".join(f"{kind}{cell}</td>" for kind, cell in zip(kinds[1:], others, strict=True))
+            rows.append(f'<tr><th scope="row">{first}</th>{cells}{"" if at else source}</tr>')
     return mark_safe("\n".join(rows))
 
 

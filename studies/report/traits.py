@@ -156,7 +156,7 @@ def profiles(sources: Sources) -> Exhibits:
         ]
         note = f"The three strongest tokens of each {pole} text on which it fires, pooled."
         header = ["Token", "Count", "Of the pool", "Of the texts"]
-        yield Table(f"tokens-{candidate.trait_id}", f"Top tokens: {title}", note, header, rows, "Tables 6 to 10")
+        yield Table(f"tokens-{candidate.trait_id}", f"Top tokens: {title}", note, header, rows, "Tables 6 to 10", True)
 
 
 def tested(sources: Sources, product: str) -> list[tuple[Json, Json, Source]]:
@@ -253,4 +253,6 @@ def behaviour(sources: Sources) -> Exhibits:
         ]
         note = f"Accuracy at alpha −1, 0 and +1, scored by {SCORINGS[table['scoring']].lower()}. "
         note += "q is corrected over the trait's abilities and both directions."
-        yield Table(f"behaviour-{name}", f"Interpersonal abilities: {title}", note, header, rows, "Tables 11 to 15")
+        yield Table(
+            f"behaviour-{name}", f"Interpersonal abilities: {title}", note, header, rows, "Tables 11 to 15", True
+        )

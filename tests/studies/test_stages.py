@@ -50,6 +50,22 @@ def test_new_pairs_make_every_result_after_the_sae_stale(study, tiny_model, tmp_
     assert {feature["status"] for feature in rows(study, "features")} == {"stale"}
 
 
+def test_staged_probing_sweeps_only_the_questions_that_move_and_their_replies_are_the_same(
+    study, tiny_model, monkeypatch
+):
+    full = run_tiny_chain(study, tiny_model())["probe"].families.all()
+    monkeypatch.setattr(
+        "pipeline.judges.local.LocalJudge.moves", lambda _, found, least: [at % 2 for at in range(len(found))]
+    )
+    staged = finish(study, "probe", **TINY_CHAIN["probe"], staged=True).families.all()
+    assert [len(each.alphas) for each in staged] == [3, 7] * 6
+    for short, whole in zip(staged, full, strict=True):
+        assert short.replies == [whole.replies[whole.alphas.index(alpha)] for alpha in short.alphas]
+    finish(study, "judge")
+    assert {"too little to try" in each.verdicts.get().reason for each in staged[::2]} == {True}
+    assert finish(study, "probe", **TINY_CHAIN["probe"] | {"top": 1}, staged=True).summary["reused"] == 8
+
+
 def assert_failed_cleanly(run, *advice):
     assert run.state == State.FAILED
     assert all(words in run.error for words in advice), run.error

@@ -6,7 +6,6 @@ from itertools import product
 
 import pytest
 from django.test import Client
-from django.urls import URLResolver, get_resolver
 
 from accounts.membership import invite
 from accounts.models import Role
@@ -25,20 +24,15 @@ from tests.jobs import (
     run_tiny_chain,
     run_tiny_persona_chain,
 )
+from tests.pages import routes
 from workers.models import Run
 from workers.stages import all_stages
 
 PEER_COMMENT = "a remark that only this peer made"
 FOR_REVIEWERS = re.compile(r"/studies/lab/(review/.*)?$")
 ADMINS_ONLY = re.compile(
-    r"/(people|invitations|stages|new|history|cancel|retry|choose|stale|close|reopen|guideline|gold|reseat|walk|imports)/"
+    r"/(people|invitations|stages|new|history|cancel|retry|choose|stale|close|reopen|guideline|gold|reseat|walk|imports|plan|clone|clones|playground|everything)/"
 )
-
-
-def routes(patterns=None, prefix=""):
-    for each in get_resolver().url_patterns if patterns is None else patterns:
-        route = prefix + str(each.pattern)
-        yield from routes(each.url_patterns, route) if isinstance(each, URLResolver) else [route]
 
 
 @pytest.fixture
@@ -72,9 +66,11 @@ def urls(cast, tmp_path, tiny_model):
         "exports/name": list(DATASETS),
         "exports/format": ["jsonl", "csv", "parquet"],
         "format": ["json", "csv"],
+        "report/name": ["report.html", "summary.csv"],
+        "report/file": ["report.html"],
     }
     found = []
-    for route in routes():
+    for route, _ in routes():
         if "studies/<" in route:
             pieces = re.split(r"<(?:\w+:)?(\w+)>", route)
             choices = [[piece] for piece in pieces]
@@ -132,9 +128,10 @@ def test_every_route_for_every_role(cast, urls):
 
 
 def test_the_routes_outside_studies_are_the_known_ones(cast):
-    outside = {route for route in routes() if "studies/<" not in route and not route.startswith("admin/")}
+    outside = {route for route, _ in routes() if "studies/<" not in route and not route.startswith("admin/")}
     assert {route.split("/")[0] for route in outside} == {
         "",
+        "new",
         "login",
         "logout",
         "join",

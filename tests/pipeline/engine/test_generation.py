@@ -163,3 +163,23 @@ def test_hooks_are_gone_after_an_error(tiny_model, kind, calls_before):
 def test_a_row_that_cannot_work_is_named(engine, row, message):
     with pytest.raises(TriadError, match=message):
         generate(engine, [row], 4)
+
+
+@pytest.mark.parametrize("temperature", [0, 1.5])
+def test_waiting_rows_join_those_that_go_on_with_the_same_replies_in_fewer_passes(engine, monkeypatch, temperature):
+    engine.end_tokens = frozenset(range(2, 30))  # so that replies end at very different lengths
+
+    def replies_and_passes():
+        passes = []
+        with engine.blocks[0].register_forward_hook(lambda *_: passes.append(1)):
+            return generate(engine, ROWS, 24, temperature, pool_at=[1, 3]), len(passes)
+
+    together, _ = replies_and_passes()
+    monkeypatch.setattr(type(engine), "held_tokens", 8 * 33)
+    joined, fewer = replies_and_passes()
+    monkeypatch.setattr("pipeline.engine.generation.STRAGGLERS", 0)
+    apart, more = replies_and_passes()
+    assert together == joined == apart and fewer < more
+    assert {reply.ended for reply in together} == {True, False}
+    for one, other in zip(together, joined, strict=True):
+        assert one.pooled is other.pooled is None or abs(one.pooled - other.pooled).max() < 1e-3

@@ -52,3 +52,16 @@ def test_the_rank_test_is_exact():
     )
     rho, p = rank_test(ALPHAS, scores)
     assert (rho, p) == pytest.approx((stats.spearmanr(ALPHAS, scores).statistic, exact.pvalue))
+
+
+def test_three_replies_move_if_their_ends_are_readable_far_apart_and_on_either_side_of_the_middle(judge):
+    low, middle, high = RISING[::3]
+    families = [
+        [low, middle, high],
+        [high, middle, low],
+        [middle, high, low],
+        [middle] * 3,
+        [low, middle, "party " * 30],
+    ]
+    assert judge.moves(families, 0.75) == [True, True, False, False, False]
+    assert judge.moves(families[:1], 5) == [False]
