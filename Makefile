@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test install lint bench
+.PHONY: demo serve test install lint bench
 
 demo: install
 	$(BIN)/triadsite demo $(ARGS)
+
+serve: install
+	$(BIN)/triadsite serve $(ARGS)
 
 test: install
 	$(BIN)/pytest $(ARGS)

@@ -17,6 +17,8 @@ from studies.setup.creating import Naming, NewStudy, clone_study, create_study
 from studies.setup.presets import PRESETS
 from tests.api.filled import Api, vote
 from tests.jobs import TINY_CHAIN, drain, finish, load_persona_material, load_small_corpus, load_text, run_tiny_chain
+from tests.studies.exports.taking import example
+from workers import stages
 from workers.agenda import outlook, plan_stage, planned, run_everything
 from workers.current import current_runs
 from workers.models import Run, State, Worker
@@ -145,6 +147,14 @@ def test_everything_runs_past_a_failure_and_a_second_time_only_what_is_left(stud
     run_everything(study=study, by=None)
     drain()
     assert {"verdicts", "profiles"} <= current_runs(study).keys() and study.runs.filter(stage="train_sae").count() == 1
+
+
+def test_the_manuals_new_stage_takes_one_file_and_joins_the_plan(study, monkeypatch):
+    monkeypatch.setattr("workers.stages._stages", dict(stages._stages))
+    exec(example("architecture.md", 0), {"__name__": __name__})
+    run_everything(study=study, by=None)
+    drain()
+    assert current_runs(study)["strong count"].summary["headline"].endswith("features are strong.")
 
 
 def test_a_clone_has_the_data_the_closed_votes_and_the_credit_and_can_be_compared(cast, study, tmp_path, tiny_model):
