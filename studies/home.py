@@ -112,6 +112,14 @@ def study_home(request: StudyRequest) -> HttpResponse:
         "sections": sections,
         "stale": any(step["status"] == STALE for section in sections for step in section["steps"]),
         "active": [(run, stage_named(run.stage)) for run in active],
+        "failed": next(
+            (
+                (run, stage_named(name))
+                for name, run in latest.items()
+                if run.state == State.FAILED and stage_named(name).plannable
+            ),
+            None,
+        ),
         "made": any(step["standing"].run for section in sections for step in section["steps"]),
         "to_run": any(not step["standing"].run for section in sections for step in section["steps"]),
         "has_data": counts[1] or count_of(study, Persona),

@@ -33,7 +33,7 @@ class CompareDistances(Stage[CompareParams]):
     queue = "cpu"
 
     def workload(self, study: Study, params: CompareParams, known: Json) -> Workload:
-        return Workload("4 distances", seconds=(1 + known["personas"] / 500) * (1 + 2 * params.ablations))
+        return Workload("4 distances", seconds=(0.3 + known["personas"] / 500) * (1 + 2 * params.ablations))
 
     def split(self, job: Job[CompareParams]) -> list[Part]:
         return [Part("All triplets", {})]

@@ -161,7 +161,7 @@ class Judge(AnyJudge[JudgeParams]):
     version = 2
 
     def workload(self, study: Study, params: JudgeParams, known: Json) -> Workload:
-        return Workload(f"{known['candidates']:,} candidates", seconds=3 + known["reply_tokens"] / 7000)
+        return Workload(f"{known['candidates']:,} candidates", seconds=5 + known["reply_tokens"] / 5000)
 
     def split(self, job: Job[JudgeParams]) -> list[Part]:
         probed = job.inputs["families"]

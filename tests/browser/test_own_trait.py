@@ -100,6 +100,7 @@ def test_a_lab_lead_studies_a_trait_of_their_own_and_releases_it(new_page, tmp_p
             for task, items in (("Facet labelling", 32), ("Judge reliability", 2)):
                 rater.goto(desk)
                 rater.get_by_role("link", name=task).click()
+                rater.wait_for_load_state()
                 for done in range(items):
                     expect(rater.locator("#left")).to_contain_text(f"{items - done} left")
                     rater.keyboard.press("1")
