@@ -14,6 +14,7 @@ NAMES = (
     "retrieval",
     "situation_eval",
     "persona_extraction",
+    "efficiency",
     "curvature",
     "geometry_at_scale",
     "review_round_trip",

@@ -109,8 +109,14 @@ def fill(study: Study, folder: Path, scale: float, model: str) -> None:
     finish(study, "select_features", tried=1)
     finish(study, "situation", max_items=2)
     finish(study, "behaviour", max_items=12)
+    fill_personas(study, scale, model)
+    review(TRIPLET_VALIDATION)
+    review(NATURALNESS)
+
+
+def fill_personas(study: Study, scale: float, model: str) -> None:
     changes = {
-        "extract_personas": {"model": model, "personas": 20_000, "template": "{{persona}}", "max_new_tokens": 1},
+        "extract_personas": {"probes": 3, "model": model, "personas": 20_000, "template": "{{persona}}", "max_new_tokens": 1},
         "persona_geometry": {"curvature_at": 100},
         "pilot_bst": {"choice_questions": 0, "open_questions": 2, "max_new_tokens": 2, "min_variance": 0},
         "mine_triplets": {"count": max(200, round(10_000 * scale))},
@@ -120,8 +126,6 @@ def fill(study: Study, folder: Path, scale: float, model: str) -> None:
     for stage, params in TINY_PERSONA_CHAIN.items():
         if stage != "tune_distance":  # its page shows a summary, whatever the size
             finish(study, stage, **params | changes.get(stage, {}))
-    review(TRIPLET_VALIDATION)
-    review(NATURALNESS)
 
 
 if __name__ == "__main__":

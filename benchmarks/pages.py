@@ -4,6 +4,7 @@ A page is timed in the server's process, without the network: right after the da
 after a vote in each round.
 """
 
+import gc
 import json
 import os
 import subprocess
@@ -73,5 +74,6 @@ def summarised(small: dict[str, Any], large: dict[str, Any]) -> Result:
 if __name__ == "__main__":
     import django
 
+    gc.set_threshold(50_000)  # as the command does
     django.setup()
     print(json.dumps([measure(slug) for slug in SCALES]))

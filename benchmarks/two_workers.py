@@ -1,9 +1,13 @@
-"""One extraction on two workers, on one worker, and as a library call, each at one thread, with the model loaded."""
+"""One extraction on two workers, on one worker, and as a library call, each at one thread, with the model loaded.
+
+Each is the quicker of two runs. A run is timed from its request to its end, by the server's clock.
+"""
 
 import contextlib
 import json
 import tempfile
 import time
+from datetime import UTC, datetime
 from typing import Any
 
 import torch
@@ -27,20 +31,20 @@ def run() -> list[Result]:
         lab.connect(stack.enter_context(serving_triad(environment)))
 
         def through_workers(params: dict[str, Any]) -> float:
-            began = time.perf_counter()
+            began = datetime.now(UTC)
             key = json.loads(lab.call("stages/extract_personas/runs/?fresh=true", params))["id"]
             while (ended := json.loads(lab.call(f"runs/{key}/")))["active"]:
-                time.sleep(0.25)
+                time.sleep(2)  # asking takes time from the same two cores
             if ended["state"] != "done":
                 raise SystemExit(ended["error"])
-            return time.perf_counter() - began
+            return (datetime.fromisoformat(ended["finished_at"]) - began).total_seconds()
 
         seconds = []
         for count in (1, 2):
             stack.enter_context(lab.worker())
             while sum(bool(each["model"]) for each in json.loads(lab.call("workers/"))) < count:
                 through_workers(JOB | {"personas": 12})
-            seconds.append(through_workers(JOB))
+            seconds.append(min(through_workers(JOB) for _ in range(2)))
         sample = [json.loads(line)["persona"] for line in lab.call("exports/persona_sample.jsonl").splitlines()]
 
     threads, engine = torch.get_num_threads(), load_engine(MODEL, device="cpu")
@@ -50,7 +54,7 @@ def run() -> list[Result]:
     )
     torch.set_num_threads(1)
     extract(engine, systems[:12], probes, [14, 16], Speech(16))
-    direct, _ = timed(lambda: extract(engine, systems, probes, [14, 16], Speech(16)), repeats=1)
+    direct = min(timed(lambda: extract(engine, systems, probes, [14, 16], Speech(16)), repeats=1)[0] for _ in range(2))
     torch.set_num_threads(threads)
     one, two = seconds
     return [

@@ -94,8 +94,8 @@ def bars(values: Sequence[float], x: Axis, y_title: str, y_format: str, mark: fl
     plot, step = Plot(x, Axis(y_title, 0, top := max(values) or 1, y_format)), (x.high - x.low) / len(values)
     for at, value in enumerate(values):
         left, up = plot.x(x.low + at * step), plot.y(max(value, 0))
-        size = {"width": 0.85 * (plot.x(step) - plot.x(0)), "height": plot.y(0) - up}
-        plot.marks.append(_tag("rect", x=left, y=up, **size, fill=BLUE))
+        width = 0.85 * (plot.x(step) - plot.x(0))
+        plot.marks.append(_tag("rect", x=left, y=up, width=width, height=plot.y(0) - up, fill=BLUE))
     if mark is not None and x.low <= mark <= x.high:
         plot.line([(mark, 0), (mark, top)], ORANGE)
     return plot.svg(f"{y_title} by {x.title.lower()}")

@@ -55,7 +55,7 @@ def _size(study: Study, kind: str, traits: tuple[str, ...]) -> Size:
     _, model, fields, only = KINDS[kind]
     rows: QuerySet[Any] = in_use(model, study).filter(**only).order_by()
     first, *others = (Length(Cast(name, TextField())) for name in fields)
-    length, trait = sum(others, first), TRAIT_OF.get(model)  # type: ignore[call-overload]
+    length, trait = sum(others, first), TRAIT_OF.get(model)
     if trait:
         rows = rows.filter(**{f"{trait}__in": traits_named(study, traits)})
     found = list(

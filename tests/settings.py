@@ -1,10 +1,12 @@
 """The real settings in a throwaway home. The database is a file, so that threads and processes can share it."""
 
 import atexit
+import gc
 import os
 import shutil
 import tempfile
 
+gc.set_threshold(50_000)  # as the command does
 os.environ["TRIAD_HOME"] = _home = tempfile.mkdtemp(prefix="triad-tests-")
 atexit.register(shutil.rmtree, _home, ignore_errors=True)
 # Tests never touch the database, the broker or the files of a lab whose settings are in the environment.

@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 
@@ -7,6 +8,8 @@ from pipeline.errors import TriadError
 
 
 def main() -> None:
+    # At the usual 700, Python spends a fifth of a start-up or a large page looking for cycles among new objects.
+    gc.set_threshold(50_000)
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "triadsite.settings")
     try:
         from triadsite import settings  # noqa: F401

@@ -7,7 +7,7 @@ from pipeline.errors import TriadError
 from pipeline.footprint import Shape
 
 READING, WRITING = 0.8, 0.55
-"""How fast given tokens and new ones go, as shares of the matrix-multiply rate. They are fitted to the demo on a CPU."""
+"""How fast given tokens and new ones go, as shares of the matrix-multiply rate. Fitted to the demo, on a CPU."""
 STEP_TOKENS = {"cpu": 12, "cuda": 300, "mps": 60}
 """Each step of generation reads all the weights, which takes as long as working on this many tokens."""
 RUNTIME_BYTES = 2**30

@@ -1,7 +1,7 @@
 """A round's report as pages, JSON and CSV."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from django.http import HttpResponse, HttpResponseBase, JsonResponse
@@ -16,17 +16,19 @@ from annotation.reports.figure import Figure
 from annotation.views.rounds import revealed_round
 
 
-def _page(request: StudyRequest, round: Round, figures: Iterable[Figure], template: str) -> HttpResponse:
-    group = request.GET.get("group", "")
+def _page(
+    request: StudyRequest, round: Round, figures: Callable[[str], Iterable[Figure]], template: str
+) -> HttpResponse:
+    """`figures` gives those of a group, or more."""
+    named = round.items.exclude(status=Status.WITHDRAWN).exclude(group="").order_by("group")
+    groups = list(named.values_list("group", flat=True).distinct())
+    group = request.GET.get("group", "") if request.GET.get("group") in groups else ""
     sections: dict[str, list[Figure]] = defaultdict(list)
-    for figure in figures:
+    for figure in figures(group):
         if figure.group == group:
             sections[figure.section].append(figure)
         if not group and figure.group and (figure.section, figure.statistic) == ("agreement", "fleiss_kappa"):
             sections["groups"].append(figure)
-    groups = sorted(
-        set(round.items.exclude(status=Status.WITHDRAWN).order_by().values_list("group", flat=True).distinct()) - {""}
-    )
     context: dict[str, Any] = {"round": round, "groups": groups, "group": group, "method": report.METHOD}
     return render(request, template, context | {"sections": dict(sections)})
 
@@ -34,18 +36,15 @@ def _page(request: StudyRequest, round: Round, figures: Iterable[Figure], templa
 @study_view(READERS)
 def agreement(request: StudyRequest, number: int) -> HttpResponse:
     round = revealed_round(request, number)
-    return _page(request, round, report.round_overview(round), "annotation/report.html")
+    return _page(request, round, lambda _: report.round_overview(round), "annotation/report.html")
 
 
 @study_view(READERS)
 def reviewers(request: StudyRequest, number: int) -> HttpResponse:
     """The pairs grow with the square of the reviewers, so the page opens without them and then asks for them."""
-    data, part = (
-        RoundData(revealed_round(request, number)),
-        experts.pairs if "pairs" in request.GET else experts.reviewers,
-    )
-    figures = part(data, request.GET.get("group", ""), report.namer(request.role))
-    return _page(request, data.round, figures, "annotation/reviewers.html")
+    data, name = RoundData(revealed_round(request, number)), report.namer(request.role)
+    part = experts.pairs if "pairs" in request.GET else experts.reviewers
+    return _page(request, data.round, lambda group: part(data, group, name), "annotation/reviewers.html")
 
 
 def as_file(round: Round, format: str) -> HttpResponseBase:

@@ -69,7 +69,7 @@ class OfSample(Results):
         if rows:
             run = about(self.as_for_a_page, rows[0].run)
             gate = run["validation"].status if "validation" in run else None
-            self.vectors, self.standing = run["vectors"].pk, STALE if run["stale"] else gate
+            self.vectors, self.standing = int(run["vectors"].pk), STALE if run["stale"] else gate
 
     @column
     def sample(self, row: Any) -> int:

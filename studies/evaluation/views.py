@@ -61,11 +61,11 @@ def evaluation_context(candidate: Candidate) -> dict[str, Any]:
     """For a feature's page: its development score, and the latest tests in which it stood for its trait."""
     study, context = candidate.run.study, dict[str, Any]()
     done, chosen = study.runs.filter(state=State.DONE).order_by("-chosen_at"), []
-    for run in done.filter(product="selection"):
-        for trait in run.summary["features"]:
+    for choice in done.filter(product="selection"):
+        for trait in choice.summary["features"]:
             if tried := next((each for each in trait["tried"] if each["candidate"] == candidate.pk), None):
-                context.setdefault("trial", tried | {"run": run, "chosen": trait["candidate"] == candidate.pk})
-                chosen += [run.pk] if trait["candidate"] == candidate.pk else []
+                context.setdefault("trial", tried | {"run": choice, "chosen": trait["candidate"] == candidate.pk})
+                chosen += [choice.pk] if trait["candidate"] == candidate.pk else []
     tests = list(done.filter(product__in=("situation results", "behaviour results")).defer("summary")) if chosen else []
     for name in ("situation", "behaviour"):
         own = (run for run in tests if run.product == f"{name} results" and run.inputs["selection"] in chosen)

@@ -25,4 +25,4 @@ def decoder_rows(sae: SaeFile, indices: Sequence[int]) -> Iterator[np.ndarray]:
 def steering_vector(candidate: Candidate) -> np.ndarray:
     """What alpha = 1 adds, before it is turned toward the high pole (triad paper, eq. 6)."""
     (direction,) = decoder_rows(candidate.sae, [candidate.index])
-    return np.float32(candidate.phi) * direction
+    return np.asarray(np.float32(candidate.phi) * direction)

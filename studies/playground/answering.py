@@ -45,9 +45,10 @@ def reply(serving: Serving) -> Json:
 
 
 def firing(serving: Serving) -> Json:
-    from pipeline.profiles import traces
+    from pipeline.profiles import Feature, Trace, traces
 
-    (engine, dials), by_sae, found = _setting(serving), defaultdict(list), {}
+    (engine, dials), by_sae = _setting(serving), defaultdict(list)
+    found: dict[Feature, list[Trace]] = {}
     for candidate, _ in dials:
         by_sae[candidate.sae].append(candidate.index)
     for stored, indices in by_sae.items():  # one at a time, since a published SAE takes a gigabyte

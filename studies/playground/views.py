@@ -75,7 +75,7 @@ def _trial(form: QueryDict) -> Trial:
     if "share" in form:
         values["path"] = {name: form.get(name) for name in ("start", "end", "share", "alpha", "method")}
     else:
-        dials = zip(form.getlist("feature"), form.getlist("alpha") or [1] * MAX_FEATURES, strict=False)
+        dials = zip(form.getlist("feature"), form.getlist("alpha") or ["1"] * MAX_FEATURES, strict=False)
         values["features"] = [{"feature": key, "alpha": alpha} for key, alpha in dials]
     try:
         return Trial(**values)

@@ -45,7 +45,7 @@ def agreement(sources: Sources) -> Exhibits:
         for group, found in sorted(groups.items(), key=lambda each: not each[0]):
             cells: list[Cell] = [group or "All, pooled", count(max(found[key].items for key in columns))]
             for each in (found[key] for key in columns):
-                cells.append(estimate(each.estimate and asdict(each.estimate), link=f"{items}?{each.query}"))
+                cells.append(estimate(asdict(each.estimate) if each.estimate else None, link=f"{items}?{each.query}"))
             page, votes = (sources.url(name, round.pk, group=group) for name in ("report", "items"))
             source = Source("" if round.closed_at else PROVISIONAL, None, page, votes)
             rows.append(Row([*cells, f"{kappas[group]:.2f}" if group in kappas else ""], source))

@@ -61,7 +61,7 @@ class Report:
 
     def _methods(self) -> dict[str, Any]:
         """Folders and endpoints are left out, as in a release, since a report travels."""
-        runs = [
+        runs: list[dict[str, Any]] = [
             {
                 "run": run,
                 "stage": stage_named(run.stage),

@@ -94,7 +94,7 @@ class Sources(Statuses):
         return dict(self.study.traits.values_list("pk", "name"))
 
     def url(self, name: str, *arguments: object, **query: object) -> str:
-        return reverse(name, args=[self.study.slug, *arguments], query=query)  # type: ignore[arg-type]
+        return reverse(name, args=[self.study.slug, *arguments], query=query)
 
     def source(self, product: str, page: str, **query: object) -> Source:
         run, triplets = self.runs[product], self.made_from(product).get("triplets")

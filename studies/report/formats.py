@@ -90,7 +90,7 @@ def records(table: Table) -> list[dict[str, object]]:
     }
     found: list[dict[str, object]] = []
     for row in table.rows:
-        found.append(record := {})
+        found.append(record := dict[str, object]())
         for at, (name, cell) in enumerate(zip(names, row.cells, strict=True)):
             record[name] = cell.value if isinstance(cell, Number) else cell or None
             record |= {f"{name}_{end}": getattr(cell, end, None) for end in ("low", "high") if at in bounded}

@@ -52,7 +52,7 @@ class SelectFeatures(Stage[SelectParams]):
         """By trait: the feature that was named, else the valid ones, those with most shifting families first."""
         evidence, named = Evidence(job.study, job.inputs["verdicts"]), {fold(name) for name in job.params.features}
         traits = dict(job.study.traits.values_list("pk", "name"))
-        asked, valid = defaultdict(list), defaultdict(list)
+        asked, valid = defaultdict[str, list[int]](list), defaultdict[str, list[int]](list)
         for each in sorted(evidence.outlines.values(), key=lambda each: -each.shifts):
             label, trait = evidence.label(each), traits[each.trait]
             rejected = label == INVALID and each.content_hash in evidence.decided

@@ -78,7 +78,7 @@ def test_each_bad_parameter_is_named(api):
 
 
 def test_a_crash_is_logged_and_tells_the_caller_nothing_of_it(api, monkeypatch, caplog):
-    monkeypatch.setattr("studies.api.overview.standings", lambda study: {}["a secret"])
+    monkeypatch.setattr("studies.api.overview.Statuses", lambda study: {}["a secret"])
     assert "secret" not in refusal(api.get(LAB), 500)["detail"]
     assert "a secret" in caplog.text
 

@@ -8,7 +8,6 @@ from jsonschema import Draft202012Validator
 from accounts.models import Role
 from annotation.rounds import set_closed
 from annotation.tasks import FACET_LABELLING
-from studies.corpus.models import ContrastPair
 from studies.exports import DATASETS
 from studies.reviews import open_review
 from tests.api.filled import LAB, Api, addresses, fill, member, paged_lists, schema, vote
@@ -137,7 +136,7 @@ def test_lists_say_what_the_exports_say(lab):
     assert {"audited", "rejected"} & {row["status"] for row in lab.api.rows("suggestions/")}
 
 
-def test_results_carry_their_status_and_turn_stale(lab):
+def test_results_carry_their_status_and_turn_stale(lab, tmp_path):
     def statuses():
         tables = [each for name in ("situation", "behaviour") for each in lab.api.read(f"{name}/")["tables"]]
         rows = lab.api.read("situation-responses/", trait="Extraversion")["results"] + lab.api.rows("features/")
@@ -146,9 +145,7 @@ def test_results_carry_their_status_and_turn_stale(lab):
 
     assert statuses() == {"provisional"}
     assert lab.api.send("runs/stale/", expect=204) is None
-    ContrastPair.objects.filter(pk=lab.api.rows("pairs/", run=lab.runs["sample_pairs"].pk)[0]["id"]).update(
-        retired=True
-    )
+    load_text(lab.study, "pairs", "trait,clause,high,low\nExtraversion,At noon,I call everyone.,I eat alone.", tmp_path)
     assert statuses() == {"stale"}
     assert lab.api.send("runs/stale/", expect=202)["stage"] == "sample_pairs"
 
@@ -167,10 +164,11 @@ def test_paging_keeps_to_one_run_when_another_becomes_current(lab):
     assert lab.api.rows("features/") == before["features"]
 
 
-def test_later_pages_do_not_hash_the_corpus_again(lab):
-    for name in ("features/", "families/", "profiles/", "situation-responses/", "manifold/triplets/"):
-        following = lab.api.read(name, page_size=1)["next"]
-        assert queries(lab.api, following) < queries(lab.api, name) / 2, name
+def test_the_corpus_is_not_read_again_until_it_changes(lab, monkeypatch):
+    names = ("", "features/", "families/", "profiles/", "situation-responses/", "manifold/triplets/")
+    first = [lab.api.read(name) for name in names]
+    monkeypatch.setattr("studies.corpus.contents.in_use", None)
+    assert [lab.api.read(name) for name in names] == first
 
 
 def test_an_unfinished_runs_rows_are_not_shown(lab):

@@ -21,7 +21,10 @@ def test_the_schema_is_valid_and_made_with_no_warning(tmp_path):
 
 def test_every_route_is_in_the_schema_and_says_what_it_does():
     served = {each for each in routes(get_resolver().url_patterns) if each.startswith("/api/")}
-    spelt_out = {"/api/v1/studies/{slug}/stages/{name}/runs/", "/api/v1/studies/{slug}/reviews/{name}/rounds/"}
+    spelt_out = {
+        f"/api/v1/studies/{{slug}}/{each}/"
+        for each in ("stages/{name}/runs", "stages/{name}/plan", "reviews/{name}/rounds")
+    }
     assert served - set(schema()["paths"]) == {"/api/v1/schema/", "/api/v1/docs/", *spelt_out}
     assert [path for path, methods in schema()["paths"].items() for one in methods.values() if not one["summary"]] == []
 

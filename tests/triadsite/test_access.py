@@ -109,7 +109,7 @@ def test_every_route_for_every_role(cast, urls):
         for role in ("analyst", "admin"):
             response = clients[role].get(url)
             body = b"".join(response.streaming_content) if response.streaming else response.content
-            if "/review/" in url or (role == "analyst" and ADMINS_ONLY.search(url)):
+            if "/review/" in url or url.endswith("/clone/") or (role == "analyst" and ADMINS_ONLY.search(url)):
                 assert response.status_code in (403, 405), url
             else:
                 assert response.status_code in (200, 405) or (response.status_code == 404 and url.endswith("/1/")), (

@@ -37,7 +37,7 @@ def test_a_vector_is_the_one_that_triad_steers_with_turned_toward_the_high_pole(
         )
 
     default_storage.delete(candidate.sae.path)
-    assert "Restore it from a backup" in client.get(ROUTE).json()["detail"]
+    assert "restore a backup" in client.get(ROUTE).json()["detail"]
 
 
 def test_ten_lines_of_transformers_give_triads_greedy_replies(cast, tmp_path, monkeypatch):

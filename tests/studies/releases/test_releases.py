@@ -169,7 +169,7 @@ def test_a_release_never_changes_and_its_name_is_used_once(cast):
             change()
 
     default_storage.delete(release.path)
-    assert "Restore it from a backup" in admin.get(f"{PAGES}download/v1/", follow=True).text
+    assert "restore a backup" in admin.get(f"{PAGES}download/v1/", follow=True).text
 
 
 def test_only_admins_freeze_and_reviewers_of_an_open_round_cannot_read(cast):
