@@ -116,7 +116,13 @@ def fill(study: Study, folder: Path, scale: float, model: str) -> None:
 
 def fill_personas(study: Study, scale: float, model: str) -> None:
     changes = {
-        "extract_personas": {"probes": 3, "model": model, "personas": 20_000, "template": "{{persona}}", "max_new_tokens": 1},
+        "extract_personas": {
+            "probes": 3,
+            "model": model,
+            "personas": 20_000,
+            "template": "{{persona}}",
+            "max_new_tokens": 1,
+        },
         "persona_geometry": {"curvature_at": 100},
         "pilot_bst": {"choice_questions": 0, "open_questions": 2, "max_new_tokens": 2, "min_variance": 0},
         "mine_triplets": {"count": max(200, round(10_000 * scale))},

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from accounts.datasets import dataset
 from accounts.models import Study
 from pipeline.streams import CHUNK_ROWS, chunks
-from studies.corpus.contents import in_use
+from studies.corpus.contents import Corpus, in_use
 from studies.corpus.gate import Gate
 from studies.corpus.models import ContrastPair, Paraphrase, ProbingQuestion, Situation, Suggestion
 
@@ -20,6 +20,9 @@ T = TypeVar("T")
 class ChunkGate(Gate):
     """Holds the texts of a few situations at a time, where a plain gate holds them all."""
 
+    def __init__(self, study: Study) -> None:
+        super().__init__(Corpus(study))
+
     def along(self, rows: Iterable[T], situation: Callable[[T], int | None]) -> Iterator[T]:
         """Yields each row while the gate can be asked about its situation."""
         for chunk in chunks(rows):
@@ -27,7 +30,9 @@ class ChunkGate(Gate):
                 texts = Situation.objects.filter(pk__in=set(filter(None, map(situation, chunk)))).values_list(
                     "pk", "text"
                 )
-                self._texts, self._known = dict(texts), {}
+                self.corpus.texts = dict(texts)
+                self.corpus.content_hash.cache_clear()
+            self.status.cache_clear()
             yield from chunk
 
 

@@ -10,7 +10,7 @@ from accounts.models import Study
 from annotation.outcomes import Decision, decisions, decisions_stamp
 from annotation.tasks import FACET_LABELLING, NONE, Draft
 from pipeline.digest import digest
-from studies.corpus.contents import corpus_of, data_stamp, traits_named
+from studies.corpus.contents import Corpus, corpus_of, data_stamp, traits_named
 from studies.corpus.models import GENERAL, ContrastPair, Facet, ProbingQuestion, Trait
 
 PROVISIONAL, AUDITED, REJECTED, STALE = "provisional", "audited", "rejected", "stale"
@@ -27,10 +27,9 @@ class Selection:
 
 
 class Gate:
-    def __init__(self, study: Study) -> None:
-        self.corpus = corpus_of(study)
-        self.study, self.facets = study, self.corpus.facets
-        self._decided = decisions(study, [FACET_LABELLING])
+    def __init__(self, corpus: Corpus) -> None:
+        self.corpus, self.study, self.facets = corpus, corpus.study, corpus.facets
+        self._decided = decisions(self.study, [FACET_LABELLING])
         self.status, self._selections = cache(self._status), cache(self._select)
 
     def decision(self, situation: int | None, facet: int) -> Decision | None:
@@ -94,7 +93,7 @@ class Gate:
 
 @kept_while(lambda study: (data_stamp(study), decisions_stamp((study, (FACET_LABELLING,)))), 4)
 def gate_of(study: Study) -> Gate:
-    return Gate(study)
+    return Gate(corpus_of(study))
 
 
 def selection_hash(selections: Sequence[Selection]) -> str:

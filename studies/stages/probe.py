@@ -174,8 +174,14 @@ class Probe(Stage[ProbeParams]):
         probes = [
             probing.Probe(each.candidate.sae.layer, vectors[id(each.candidate)], each.question.text) for each in new
         ]
-        decoding = params.model_dump(include={"max_new_tokens", "temperature", "seed"})
-        sweep = partial(probing.response_families, engine, reply_only=params.positions == "reply", **decoding)
+        sweep = partial(
+            probing.response_families,
+            engine,
+            max_new_tokens=params.max_new_tokens,
+            reply_only=params.positions == "reply",
+            temperature=params.temperature,
+            seed=params.seed,
+        )
         if params.staged:
             moves = partial(local_judge(attempt, params.embedder, pairs).moves, least=params.min_move)
             generated = probing.staged_families(sweep, probes, params.alphas, moves, attempt.progress)
