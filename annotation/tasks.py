@@ -53,7 +53,7 @@ class Task:
     escalates_to: str = ""  # the task that takes a vote which is unsure, or differs from the system's label
     without_majority: str = ""  # the outcome then, if there is one
     swaps_sides: bool = False
-    system: str = "the model"
+    system: str = "the suggestion"
     level: Level = "nominal"  # of its labels. The outcome of ordinal ones is their median
     grouped_by: str = "trait"
 

@@ -34,6 +34,15 @@ class Table:
     unit: str = "Line"  # what those numbers count
     records: Sequence[tuple[int, dict[str, Any]]] = ()  # of a JSON file, as they were nested
     notes: Sequence[str] = ()  # on what was left out
+    sheets: Sequence[str] = ()  # of a workbook, beginning with the one that was read
+
+
+class SeveralSheets(TriadError):
+    """More than one would do, and none was chosen."""
+
+    def __init__(self, fitting: Sequence[str], name: str) -> None:
+        super().__init__(f"The sheets “{fitting[0]}” and “{fitting[1]}” of {name} both hold such a table. Name one.")
+        self.first = fitting[0]
 
 
 def fold(text: str) -> str:
@@ -41,14 +50,16 @@ def fold(text: str) -> str:
     return re.sub(r"[\s_\-‐‑–\u200b\ufeff]+", "", unicodedata.normalize("NFKC", text).casefold()).rstrip(".")
 
 
-def read_table(path: Path, is_header: IsHeader, first: int | None = None) -> Table:
+def read_table(path: Path, is_header: IsHeader, first: int | None = None, sheet: str = "") -> Table:
     """Reads CSV, TSV, xlsx, JSON, JSON Lines or Parquet, whatever the file is called, or only its `first` rows.
 
     The header is the row that `is_header` likes best, or else the first that names every column.
     """
     name, format, rows = path.name, packing(path), HEADER_WITHIN + (first or MAX_ROWS) + 1
     if format == "xlsx":
-        table = _from_sheets(unpack(path, format, first + 1000 if first else SHEET_ROWS), name, is_header)
+        table = _from_sheets(unpack(path, format, first + 1000 if first else SHEET_ROWS), name, is_header, sheet)
+    elif sheet:
+        raise TriadError(f"{name} is not a workbook, so it has no sheet “{sheet[:80]}”.")
     elif format == "Parquet":
         header, *values = unpack(path, format, rows)
         _check_header(header, name)
@@ -133,8 +144,8 @@ def _filled(rows: Iterable[Row]) -> Iterator[Row]:
             yield number, cells
 
 
-def _from_sheets(values: list[Any], name: str, is_header: IsHeader) -> Table:
-    """The one sheet that has the header, or else the first that has anything."""
+def _from_sheets(values: list[Any], name: str, is_header: IsHeader, wanted: str) -> Table:
+    """The sheet that is wanted, or the one that has the header, or else the first that has anything."""
     sheets: dict[str, list[Row]] = {}
     for value in values:
         if isinstance(value, str):
@@ -143,14 +154,16 @@ def _from_sheets(values: list[Any], name: str, is_header: IsHeader) -> Table:
             rows.append((len(rows) + 1, list(map(cell_text, value))))
     sheets = {title: filled for title, rows in sheets.items() if (filled := list(_filled(rows)))}
     fitting = [title for title, rows in sheets.items() if any(is_header(cells) for _, cells in rows[:HEADER_WITHIN])]
+    if wanted and not (
+        fitting := [wanted] if wanted in sheets else [each for each in sheets if fold(each) == fold(wanted)]
+    ):
+        raise TriadError(f"{name} has no sheet “{wanted[:80]}”. It has {', '.join(sheets)[:300]}.")
     if len(fitting) > 1:
-        raise TriadError(
-            f"The sheets “{fitting[0]}” and “{fitting[1]}” of {name} both hold such a table. "
-            "Join them, or hide all but one."
-        )
+        raise SeveralSheets(fitting, name)
     chosen = next(chain(fitting, sheets), "")
     table = _from_rows(iter(sheets.get(chosen, [])), name, is_header, "Row")
-    return replace(table, notes=[*table.notes, f"Only the sheet “{chosen}” was read."]) if len(sheets) > 1 else table
+    notes = [*table.notes, f"Only the sheet “{chosen}” was read."] if len(sheets) > 1 else table.notes
+    return replace(table, notes=notes, sheets=list(dict.fromkeys([chosen, *sheets])))
 
 
 def _separated(text: str, name: str, is_header: IsHeader) -> Iterator[Row]:

@@ -152,7 +152,7 @@ REVIEWS = {
         ),
         Review(
             JUDGE_RELIABILITY,
-            "Three experts judge each feature blind, and discuss those on which they differ.",
+            "Three experts judge each feature blind, and discuss those on which they differ. Two of three then decide.",
             ReliabilityParams,
             _judged_features,
         ),

@@ -16,7 +16,8 @@ from annotation.tasks import JUDGE_AUDIT, JUDGE_RELIABILITY, Discussion
 
 METHOD = (
     "Each reviewer's last blind vote counts; gold items, skips and the system's labels do not. Krippendorff's alpha "
-    "is nominal, but ordinal for ratings from 1 to 5. Intervals are 95% BCa bootstrap intervals over items."
+    "is nominal, but ordinal for ratings from 1 to 5. Intervals are 95% BCa bootstrap intervals over items. "
+    "They need eight items, which must not all be alike."
 )
 
 

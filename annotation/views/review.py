@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from accounts.access import REVIEWERS, StudyRequest, study_view
 from annotation import panels, queue, voting
-from annotation.models import Assignment, Guideline, Phase, Round, Seat
+from annotation.models import Assignment, Guideline, Phase, Round, Seat, Status
 from annotation.rounds import rounds_of
 from pipeline.errors import TriadError
 
@@ -32,7 +32,13 @@ def _round(request: StudyRequest, number: int) -> Round:
 @study_view(REVIEWERS)
 def desk(request: StudyRequest) -> HttpResponse:
     rounds = [
-        (round, queue.items_left(round, request.user)) for round in rounds_of(request.study).filter(closed_at=None)
+        (
+            round,
+            queue.items_left(round, request.user),
+            queue.discussions(round, request.user).filter(final_label="").count(),
+            queue.mine(round, request.user).filter(state=Seat.SKIPPED, item__status=Status.OPEN).count(),
+        )
+        for round in rounds_of(request.study).filter(closed_at=None)
     ]
     return render(request, "annotation/desk.html", {"rounds": rounds, "count_limit": queue.COUNT_LIMIT})
 

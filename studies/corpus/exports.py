@@ -1,8 +1,12 @@
 """The corpus as rows, under the column names that `load` reads."""
 
 from collections.abc import Callable, Iterable, Iterator
+from heapq import merge
+from itertools import groupby
 from operator import itemgetter
 from typing import Any, TypeVar
+
+from django.db.models import QuerySet
 
 from accounts.datasets import dataset
 from accounts.models import Study
@@ -59,7 +63,7 @@ def traits(study: Study) -> Rows:
 
 
 @dataset(
-    "A situation, once for each facet that it is suggested for.",
+    "A situation, once for each facet that is suggested for it, or that its pairs have.",
     id=str, category=str, situation=str, source=str, **LABEL,
 )  # fmt: skip
 def situations(study: Study) -> Rows:
@@ -69,17 +73,28 @@ def situations(study: Study) -> Rows:
 
 
 def _with_suggestions(study: Study) -> Iterator[tuple[int, dict[str, Any], list[tuple[int, str]]]]:
-    """Both are read in the order of the situations, so neither has to be held in memory."""
-    suggestions = in_use(Suggestion, study).order_by("situation", "pk").values_list("situation", "facet", "source")
-    waiting = suggestions.iterator(CHUNK_ROWS)
-    claim = next(waiting, None)
+    """One with no suggestion has its pairs' facets, or its questions'. All are read in order, so none is held."""
+    sources: list[QuerySet[Any]] = [in_use(model, study) for model in (ProbingQuestion, ContrastPair, Suggestion)]
     entries = in_use(Situation, study).values_list("pk", "key", "category", "text", "source")
+    readers = [
+        groupby(
+            each.exclude(situation=None)
+            .order_by("situation", "pk")
+            .values_list("situation", "facet", "source")
+            .iterator(CHUNK_ROWS),
+            itemgetter(0),
+        )
+        for each in sources
+    ]
+    claimed = merge(
+        *(((key, {row[1]: row[2] for row in rows}) for key, rows in each) for each in readers), key=itemgetter(0)
+    )
+    claim = next(claimed, None)
     for key, *values in entries.iterator(CHUNK_ROWS):
-        claims = []
+        claims = {}
         while claim and claim[0] <= key:
-            claims += [claim[1:]] if claim[0] == key else []
-            claim = next(waiting, None)
-        yield key, dict(zip(("id", "category", "situation", "source"), values, strict=True)), claims
+            claims, claim = claim[1] if claim[0] == key else {}, next(claimed, None)
+        yield key, dict(zip(("id", "category", "situation", "source"), values, strict=True)), list(claims.items())
 
 
 def _entries(gate: ChunkGate, model: type[ContrastPair | ProbingQuestion], columns: dict[str, str]) -> Rows:

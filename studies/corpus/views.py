@@ -1,3 +1,4 @@
+from collections import defaultdict
 from typing import Any
 
 from django.core.paginator import Paginator
@@ -8,7 +9,7 @@ from django.shortcuts import render
 from accounts.access import StudyRequest
 from studies.corpus.contents import in_use
 from studies.corpus.gate import Gate, gate_of
-from studies.corpus.models import ContrastPair, ProbingQuestion, Situation, Suggestion
+from studies.corpus.models import ContrastPair, Facet, ProbingQuestion, Situation, Suggestion
 from studies.results import asked_trait, results_view
 
 PAGE = 50
@@ -16,16 +17,17 @@ PAGE = 50
 
 @results_view
 def situations(request: StudyRequest) -> HttpResponse:
-    gate, found, suggestions = (
-        gate_of(request.study),
-        in_use(Situation, request.study),
-        in_use(Suggestion, request.study),
-    )
-    if trait := asked_trait(request):
-        found = found.filter(pk__in=suggestions.filter(facet__trait__name=trait).values("situation"))
-    page = Paginator(found, PAGE).get_page(request.GET.get("page"))
-    shown = list(suggestions.filter(situation__in=list(page)))
-    rows = [(each, [labelled(gate, one) for one in shown if one.situation_id == each.pk]) for each in page]
+    gate, trait = gate_of(request.study), asked_trait(request)
+    claims: dict[int, list[Facet]] = defaultdict(list)
+    for (situation, _), facet in gate.corpus.claims.items():
+        if trait in ("", facet.trait.name):
+            claims[situation].append(facet)
+    keys = [key for key in in_use(Situation, request.study).values_list("pk", flat=True) if not trait or key in claims]
+    page = Paginator(keys, PAGE).get_page(request.GET.get("page"))
+    rows = [
+        (each, [_label(gate, each.pk, facet.pk) for facet in claims[each.pk]])
+        for each in Situation.objects.filter(pk__in=list(page))
+    ]
     return render(request, "studies/corpus.html", {"kind": "situations", "page": page, "rows": rows})
 
 
@@ -43,5 +45,9 @@ def entries(request: StudyRequest, kind: str) -> HttpResponse:
 
 
 def labelled(gate: Gate, entry: Suggestion | ContrastPair | ProbingQuestion) -> dict[str, object]:
-    about = (entry.situation_id, entry.facet_id)
-    return {"facet": gate.facets[entry.facet_id], "status": gate.status(*about), "decision": gate.decision(*about)}
+    return _label(gate, entry.situation_id, entry.facet_id)
+
+
+def _label(gate: Gate, situation: int | None, facet: int) -> dict[str, object]:
+    about = (situation, facet)
+    return {"facet": gate.facets[facet], "status": gate.status(*about), "decision": gate.decision(*about)}

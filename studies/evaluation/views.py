@@ -54,7 +54,12 @@ def _shift(table: dict[str, Any]) -> dict[str, Any]:
         row | {"paper": published.get((row["method"], row["alpha"])), "change": row[f"{table['measure']}_change"]}
         for row in table["rows"]
     ]
-    return table | {"rows": rows, "chart": charts.dose_response(table)}
+    return table | {
+        "rows": rows,
+        "published": bool(published),
+        "randoms": sum(each.startswith("random") for each in table["swings"]),
+        "chart": charts.dose_response(table),
+    }
 
 
 def evaluation_context(candidate: Candidate) -> dict[str, Any]:
@@ -87,7 +92,11 @@ def situation(request: StudyRequest) -> HttpResponse:
     context = _page(request, "situation results")
     for table in context["tables"]:
         table |= _shift(table)
-    return render(request, "evaluation/situation.html", context)
+    return render(
+        request,
+        "evaluation/situation.html",
+        context | {"published": any(each["published"] for each in context["tables"])},
+    )
 
 
 @results_view

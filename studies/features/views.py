@@ -79,6 +79,9 @@ def feature_page(request: StudyRequest, key: int) -> HttpResponse:
             (item, [(name(seat.reviewer_id), seat) for seat in item.assignments.all() if seat.blind_label])
             for item in reviewed.select_related("round__study").prefetch_related("assignments")
         ],
+        "against": feature.verdict
+        and feature.verdict.orientation * candidate.difference < 0
+        and ("high", "low")[candidate.difference < 0],
         "facets_audited": candidate.trait_id in evidence.audited_traits,
         "is_current": current_run_ids(request.study).get("candidates") == candidate.run_id,
         "neuronpedia": dashboard(feature.candidate),

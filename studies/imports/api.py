@@ -35,6 +35,7 @@ class SentFile(serializers.Serializer[Any]):
     file = serializers.FileField(help_text="CSV, TSV, xlsx, JSON, JSON Lines or Parquet.")
     map = _assignments("FIELD=COLUMN reads a field from this column, and FIELD= from none. Give it once for each.")
     set = _assignments("FIELD=VALUE gives a field this value in every row.")
+    sheet = serializers.CharField(required=False, allow_blank=True, max_length=200, help_text="Of a workbook.")
     credit = serializers.CharField(required=False, allow_blank=True, max_length=MAX_CREDIT)
     licence = serializers.CharField(required=False, allow_blank=True, max_length=MAX_LICENCE)
     replace = serializers.BooleanField(default=False, help_text="Retire what the study has and the file lacks.")

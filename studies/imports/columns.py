@@ -17,6 +17,7 @@ class Options:
     licence: str | None = None
     replace: bool = False
     dry_run: bool = False
+    sheet: str = ""  # of a workbook
 
 
 def assignments(texts: Iterable[str]) -> dict[str, str]:
@@ -46,7 +47,7 @@ class Reading:
             raise TriadError("Arrays are read by a stage: load_vectors, load_answers or load_triplets.")
         self.kind, self.name, self.options = kind, path.name, options
         self.values = {name: value.strip() for name, value in options.values.items() if value.strip()}
-        table, layout = kind.recognise(read_table(path, self._fit, first), path)
+        table, layout = kind.recognise(read_table(path, self._fit, first, options.sheet), path)
         self.table: Table = replace(table, header=[*map(as_text, table.header)], rows=table.rows[:first], records=())
         self.columns = self._match(self.table.header)
         # A file that says who wrote each row has only borrowed the layout.

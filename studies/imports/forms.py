@@ -10,6 +10,10 @@ from studies.imports.loading import MAX_CREDIT, MAX_LICENCE
 TITLES = [(name, kind.title) for name, kind in KINDS.items()]
 SHARED_BY_ROWS = ("trait", "personality", "facet", "category", "type", "group", "construct", "task", "rater", "source")
 """Fields for which the page offers one value for the whole file."""
+LABELS = {
+    "personality": "Trait",
+    **{f"response_{pole}{at}": f"{pole.capitalize()} option {at}" for pole in ("high", "low") for at in (1, 2)},
+}
 HINTS = {
     "also_called": "Another name that files may use for it.",
     "clause": "The opening that both reactions follow.",
@@ -33,6 +37,7 @@ class FileForm(forms.Form):
 
 
 class MappingForm(forms.Form):
+    sheet = forms.CharField(required=False, max_length=200, strip=False, widget=forms.HiddenInput)
     credit = forms.CharField(required=False, max_length=MAX_CREDIT, help_text="Who made it, as a release should say.")
     licence = forms.CharField(required=False, max_length=MAX_LICENCE, help_text="Such as CC-BY-4.0.")
     replace = forms.BooleanField(
@@ -55,17 +60,17 @@ class MappingForm(forms.Form):
         columns, values = (
             {name: data.get(f"{part}-{name}", "") for name in fields_of(self.kind)} for part in ("column", "value")
         )
-        return Options(columns, values, data["credit"], data["licence"], data["replace"], dry_run)
+        return Options(columns, values, data["credit"], data["licence"], data["replace"], dry_run, data["sheet"])
 
     def show(self, reading: Reading) -> list[dict[str, Any]]:
         """Offers the file's columns, and starts from what the reading has chosen. Returns each field's controls."""
         options, controls = reading.options, []
         choices = [("", "(none)"), *((cell, cell) for cell in reading.table.header if cell)]
-        self.initial = {**reading.credit, "replace": options.replace}
+        self.initial = {**reading.credit, "replace": options.replace, "sheet": next(iter(reading.table.sheets), "")}
         for name, column in reading.mapping.items():
             self.fields[f"column-{name}"].widget.choices = choices
             self.initial |= {f"column-{name}": column, f"value-{name}": options.values.get(name)}
-            about = {"label": name.replace("_", " ").capitalize(), "hint": HINTS.get(name, "")}
+            about = {"label": LABELS.get(name) or name.replace("_", " ").capitalize(), "hint": HINTS.get(name, "")}
             value = self[f"value-{name}"] if name in SHARED_BY_ROWS else None
             controls.append(
                 about | {"required": name in self.kind.required, "column": self[f"column-{name}"], "value": value}

@@ -66,7 +66,7 @@ class Vocabulary:
         if trait is None:
             raise TriadError(
                 f"“{name[:80]}” is neither one of the Big Five nor a trait of this study. "
-                "Describe it first, on the Traits page or in a `traits` file."
+                "Describe the trait first, with no facet."
             )
         return trait
 
@@ -77,7 +77,10 @@ class Vocabulary:
             if (trait.name, fold(name or GENERAL)) not in self.facets:
                 if name and fold(name) != fold(GENERAL):
                     known = dict.fromkeys(each.name for (of, _), each in self.facets.items() if of == trait.name)
-                    raise TriadError(f"{trait} has no facet “{name[:80]}”. Its facets: {', '.join(known) or 'none'}.")
+                    raise TriadError(
+                        f"{trait} has no facet “{name[:80]}”. Its facets: {', '.join(known) or 'none'}. "
+                        "Describe the facet first, or leave the facets out."
+                    )
                 self.new.append(Facet(trait=trait, **trait.description() | {"name": GENERAL, "source": trait.source}))
                 self.learn(self.new[-1])
             self._found[trait_name, name] = self.facets[trait.name, fold(name or GENERAL)]

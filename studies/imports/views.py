@@ -1,5 +1,6 @@
 """The Import pages: send a file, see how it will be read, and see what came of it."""
 
+from dataclasses import replace
 from typing import Any
 
 from django.core.paginator import Paginator
@@ -10,6 +11,7 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from accounts.access import ADMINS, StudyRequest, study_view
 from pipeline.errors import TriadError
+from pipeline.tables import SeveralSheets
 from studies.imports import uploads
 from studies.imports.columns import Options, as_text
 from studies.imports.forms import TITLES, FileForm, MappingForm
@@ -48,6 +50,8 @@ def upload_page(request: StudyRequest, key: int) -> HttpResponse:
     upload = get_object_or_404(request.study.uploads, pk=key)
     form = MappingForm(upload.kind, request.POST if request.method == "POST" else None)
     options, action = Options(**upload.options), request.POST.get("action")
+    if "sheet" in request.GET:
+        options = Options(sheet=request.GET["sheet"])
     if form.is_valid():
         options = form.options(dry_run=action != "import")
         if action:
@@ -60,16 +64,25 @@ def upload_page(request: StudyRequest, key: int) -> HttpResponse:
     if request.htmx and request.method == "GET":
         return HttpResponseClientRefresh()
     outcome = Outcome(**upload.outcome or {})
-    context |= {"outcome": outcome, "page": Paginator(outcome.problems, PAGE).get_page(request.GET.get("page"))}
+    context |= {"outcome": outcome, "page": Paginator(_by_cause(outcome), PAGE).get_page(request.GET.get("page"))}
     if upload.state == "done":
         listed_at = upload.kind if upload.kind in LISTED_AT else "rounds" if upload.kind == "votes" else ""
         return render(request, "imports/done.html", context | {"listed_at": listed_at})
     return render(request, "imports/upload.html", context | _preview(upload, form, options))
 
 
+def _by_cause(outcome: Outcome) -> list[tuple[str, list[int]]]:
+    lines: dict[str, list[int]] = {}
+    for each in outcome.problems:
+        lines.setdefault(each["problem"], []).extend([each["line"]] if each["line"] else [])
+    return list(lines.items())
+
+
 def _preview(upload: Upload, form: MappingForm, options: Options) -> dict[str, Any]:
     try:
         reading = uploads.preview(upload, upload.kind, options)
+    except SeveralSheets as error:  # the page shows which one it has taken, beside the others
+        return _preview(upload, form, replace(options, sheet=error.first))
     except TriadError as error:
         return {"unreadable": as_text(str(error))}
     records, unread = reading.shown_records(), reading.unread.values()

@@ -5,7 +5,9 @@ from dataclasses import asdict
 
 from django.db.models import Exists, OuterRef
 
+from accounts.memo import kept_while
 from annotation.models import Assignment, Round
+from annotation.outcomes import history_stamp
 from annotation.reports.figure import Figure
 from annotation.reports.report import round_overview
 from annotation.rounds import rounds_of
@@ -18,7 +20,7 @@ COLUMNS = {
     ("agreement", "krippendorff_alpha"): "Krippendorff’s alpha",
     ("agreement", "gwet_ac1"): "Gwet’s AC1",
     ("rating", "mean_rating"): "Mean rating",
-    ("system", "per_vote"): "Votes that agree with the system",
+    ("system", "per_vote"): "Votes for the label under review",
     ("judge", "precision"): "Judge’s precision",
     ("judge", "recall"): "Judge’s recall",
     ("judge", "cohen_kappa"): "Judge’s kappa",
@@ -33,6 +35,11 @@ PUBLISHED = {
 def reviewed(sources: Sources) -> list[Round]:
     voted = Assignment.objects.filter(round=OuterRef("pk")).exclude(blind_label="")
     return list({each.task_name: each for each in rounds_of(sources.study).filter(Exists(voted), parent=None)}.values())
+
+
+@kept_while(lambda round: history_stamp(Round.objects.filter(pk=round.pk)), 32)
+def reviewers(round: Round) -> int:
+    return round.assignments.exclude(blind_label="").values("reviewer").distinct().count()
 
 
 def agreement(sources: Sources) -> Exhibits:

@@ -21,6 +21,7 @@ class Comparison:
     rows: dict[Key, tuple[Row | None, Row | None]]
     models: list[list[str]]
     differences: list[str]  # other than the model, which could explain a gap
+    shared: bool  # whether any stage has run in both
 
 
 def compare(first: Study, second: Study) -> Comparison:
@@ -56,7 +57,12 @@ def compare(first: Study, second: Study) -> Comparison:
         )
         for each in both
     ]
-    return Comparison({key: (one.get(key), other.get(key)) for key in keys}, models, differences)
+    return Comparison(
+        {key: (one.get(key), other.get(key)) for key in keys},
+        models,
+        differences,
+        bool(both[0].runs.keys() & both[1].runs.keys()),
+    )
 
 
 @kept_while(data_stamp)

@@ -14,11 +14,13 @@ from django.utils import timezone
 from accounts.models import Study
 from annotation.reports.report import METHOD
 from pipeline.errors import TriadError
+from pipeline.tables import fold
 from studies.corpus.contents import count_of
 from studies.corpus.models import ContrastPair, ProbingQuestion
 from studies.releases.public import public_settings
 from studies.report import agreement, formats, personas, summary, traits
 from studies.report.exhibits import Exhibits, Figure, Sources, Table
+from studies.reviews import REVIEWS
 from workers.params import as_text
 from workers.stages import stage_named
 
@@ -42,7 +44,8 @@ def _tidy(table: Table) -> Table:
         if table.header[len(kept) :]
         else table.rows
     )
-    return replace(table, header=[table.header[at] for at in kept], rows=rows)
+    note = f"{table.note} {table.published}".strip() if len(table.header) - 1 in kept else table.note
+    return replace(table, note=note, header=[table.header[at] for at in kept], rows=rows)
 
 
 class Report:
@@ -76,7 +79,19 @@ class Report:
             each["listed"] = [
                 (field.title, as_text(each["params"][name])) for name, field in fields if name in each["params"]
             ]
+        retrieval, selection = map(self.sources.runs.get, ("candidates", "selection"))
+        named = {fold(each.rsplit(":", 2)[0]) for each in selection.params["features"]} if selection else set()
+        chosen = (
+            [each for each in selection.summary["features"] if fold(each["name"]) not in named] if selection else []
+        )
         return {
+            "pairs_read": retrieval and round(sum(retrieval.shards.values_list("weight", flat=True))),
+            "developed": [each["name"] for each in chosen if each["items"]],
+            "undeveloped": [each["name"] for each in chosen if not each["items"]],
+            "reviews": [
+                (each.task.title, REVIEWS[each.task_name].description, agreement.reviewers(each))
+                for each in agreement.reviewed(self.sources)
+            ],
             "runs": runs,
             "ran": {
                 each["run"].stage: {**each["params"], **each["environment"], "summary": each["run"].summary}

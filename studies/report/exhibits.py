@@ -70,6 +70,7 @@ class Table:
     header: Sequence[str]  # Triad's own words, never a user's
     rows: Sequence[Row]
     paper: str = ""  # its counterpart
+    published: str = ""  # a note on the last column, if that has the paper's figures
     folded: bool = False  # on the page, it opens with a click
 
 

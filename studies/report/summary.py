@@ -29,7 +29,8 @@ def _traits(sources: Sources) -> Iterator[tuple[str, str, Cell, Source]]:
             yield trait, "Chosen feature", f"layer {feature['layer']}, feature {feature['index']}", source
             yield trait, swing, estimate(table["swings"]["feature"], "+z.2f"), source
             yield trait, "Moves both ways", _verdict(table["both_ways"]), source
-            yield trait, "More than random directions", _verdict(table["beats_random"]), source
+            tried = sum(each.startswith("random") for each in table["swings"])
+            yield trait, "More than random directions", f"{_verdict(table['beats_random'])}, of {tried} tried", source
     for table, _, source in (tables := tested(sources, "behaviour results")):
         for side, name in (("low", "down"), ("high", "up")) if table["scoring"] == tables[0][0]["scoring"] else ():
             change = estimate(table["rows"][0][f"{side}_change"], "+z.2f")

@@ -56,7 +56,13 @@ def corpus(sources: Sources) -> Exhibits:
             rows.append(Row([trait, *numbers, used, str(paper.SITUATIONS.get(trait, ""))], source))
     header = ["Trait", "Situations", "Decided by experts", "Facet confirmed", "Pairs in use", "Paper"]
     yield Table(
-        "situations", "Situations for each trait", "The paper's column counts its situations.", header, rows, "Table 3"
+        "situations",
+        "Situations for each trait",
+        "",
+        header,
+        rows,
+        "Table 3",
+        "The paper's column counts its situations.",
     )
 
 
@@ -125,10 +131,17 @@ def profiles(sources: Sources) -> Exhibits:
         "Paper",
     ]
     note = (
-        "The texts on which each trait's chosen feature fires, or its best ranked where the chosen one has no profile. "
-        "The paper's four counts are of 500 pairs."
+        "The texts on which each trait's chosen feature fires, or its best ranked where the chosen one has no profile."
     )
-    yield Table("activations", "Activation on original and paraphrased pairs", note, header, rows, "Table 1")
+    yield Table(
+        "activations",
+        "Activation on original and paraphrased pairs",
+        note,
+        header,
+        rows,
+        "Table 1",
+        "The paper's four counts are of 500 pairs.",
+    )
     for profile, candidate, source in shown:
         title, poles = f"{candidate.trait} ({str(candidate).lower()})", ("high", "low")
         for pair in profile.examples[:1]:
@@ -156,7 +169,9 @@ def profiles(sources: Sources) -> Exhibits:
         ]
         note = f"The three strongest tokens of each {pole} text on which it fires, pooled."
         header = ["Token", "Count", "Of the pool", "Of the texts"]
-        yield Table(f"tokens-{candidate.trait_id}", f"Top tokens: {title}", note, header, rows, "Tables 6 to 10", True)
+        yield Table(
+            f"tokens-{candidate.trait_id}", f"Top tokens: {title}", note, header, rows, "Tables 6 to 10", folded=True
+        )
 
 
 def tested(sources: Sources, product: str) -> list[tuple[Json, Json, Source]]:
@@ -202,10 +217,16 @@ def situation(sources: Sources) -> Exhibits:
                     )
                 )
         header = ["Trait", "Condition", "Items", "Trait score", "Valid", f"Change in {own[0][0]['measure']}", "Paper"]
-        note = "The share of high-pole choices among valid answers. Changes are paired with the baseline. "
-        note += "The paper's score and valid rate are for open replies."
+        note = "The share of high-pole choices among valid answers. Changes are paired with the baseline."
+        published_note = "The paper's score and valid rate are for open replies."
         yield Table(
-            f"situation-{scoring}", f"Situational responses: {SCORINGS[scoring].lower()}", note, header, rows, "Table 2"
+            f"situation-{scoring}",
+            f"Situational responses: {SCORINGS[scoring].lower()}",
+            note,
+            header,
+            rows,
+            "Table 2",
+            published_note,
         )
     for table, feature, source in tables:
         if table["scoring"] == tables[0][0]["scoring"] and (svg := dose_response(table)):
@@ -254,5 +275,5 @@ def behaviour(sources: Sources) -> Exhibits:
         note = f"Accuracy at alpha −1, 0 and +1, scored by {SCORINGS[table['scoring']].lower()}. "
         note += "q is corrected over the trait's abilities and both directions."
         yield Table(
-            f"behaviour-{name}", f"Interpersonal abilities: {title}", note, header, rows, "Tables 11 to 15", True
+            f"behaviour-{name}", f"Interpersonal abilities: {title}", note, header, rows, "Tables 11 to 15", folded=True
         )

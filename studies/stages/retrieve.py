@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 from django.template.defaultfilters import pluralize
 from pydantic import Field, field_validator
@@ -115,6 +116,7 @@ class Retrieve(Stage[RetrieveParams]):
 
     def workload(self, study: Study, params: RetrieveParams, known: Json) -> Workload:
         pairs, layers = size_of(study, "pairs", params.traits), params.layers or known["layers"]
+        pairs = replace(pairs, count=sum(len(each.ids) for each in gate_of(study).usable(ContrastPair, params.traits)))
         tokens = pairs.count * pairs.tokens
         return Workload(
             f"{pairs.count:,} pairs, at {len(layers)} layer{pluralize(len(layers))}",

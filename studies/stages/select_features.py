@@ -76,7 +76,12 @@ class SelectFeatures(Stage[SelectParams]):
         items, traits = size_of(study, "trait_development", known["traits"], required=False), len(known["traits"])
         tried = min(params.tried, math.ceil(known["candidates"] / traits * 2 / 3))
         read = items.count * (items.tokens + CHAT_TOKENS) * (1 + tried)  # two directions, above half of the layers
-        return Workload(f"About {tried * traits:,} features, on {items.count:,} development items", read)
+        return Workload(
+            f"About {tried * traits:,} features, on {items.count:,} development items"
+            if items.count
+            else "It takes the judge's best, since there are no development items to try them on",
+            read,
+        )
 
     def split(self, job: Job[SelectParams]) -> list[Part]:
         contenders = self.contenders(job)

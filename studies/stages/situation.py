@@ -1,6 +1,7 @@
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Literal
 
+from django.template.defaultfilters import pluralize
 from pydantic import Field
 
 from accounts.models import Study
@@ -149,7 +150,8 @@ class Situation(Stage[SituationParams]):
         headline = (
             f"Traits that move both ways, with intervals clear of zero: {sum(each['both_ways'] for each in first)}"
         )
-        beating = f" Clearly more than every random direction: {sum(bool(each['beats_random']) for each in first)}."
+        tried, beat = job.params.random_directions, sum(bool(each["beats_random"]) for each in first)
+        beating = f" Clearly more than the {tried} random direction{pluralize(tried)} tried: {beat}."
         return {
             "tables": tables,
             "headline": f"{headline} of {len(first)}.{beating if job.params.random_directions else ''}",

@@ -51,7 +51,7 @@ class TrainSaeParams(ModelParams):
 class TrainSae(Stage[TrainSaeParams]):
     name = "train_sae"
     title = "Train a small SAE"
-    description = "Splits the model's activations on the contrast pairs into sparse features."
+    description = "A sparse autoencoder (SAE) splits the model's activations on the contrast pairs into features."
     params = TrainSaeParams
     section = "Person"
     order = 20

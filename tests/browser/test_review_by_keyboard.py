@@ -105,7 +105,7 @@ def test_arbitration_with_a_threaded_discussion(cast, visit):
 
     press(first, "l")  # the new message comes in, and the draft stays
     first.keyboard.press("r")
-    first.keyboard.press("c")
+    expect(first.locator("textarea")).to_be_focused()
     press(first, "Control+Enter")
     expect(first.locator(".thread")).to_have_count(1)
     with second.expect_navigation():

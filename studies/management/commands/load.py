@@ -23,6 +23,7 @@ class Command(TriadCommand):
             ("--set", "values", "FIELD=VALUE", "give a field this value in every row"),
         ):
             parser.add_argument(flag, dest=dest, metavar=metavar, help=text, action="append", default=[])
+        parser.add_argument("--sheet", default="", help="the sheet of a workbook to read")
         parser.add_argument("--credit", help="who made the data, as a release should say it")
         parser.add_argument("--licence", "--license", help="the terms on which it may be passed on")
         parser.add_argument(
@@ -32,7 +33,7 @@ class Command(TriadCommand):
         self.add_json_argument(parser)
 
     def handle(self, *, kind: str, file: Path, study: str, as_json: bool, **options: Any) -> None:
-        chosen = {name: options[name] for name in ("credit", "licence", "replace", "dry_run")}
+        chosen = {name: options[name] for name in ("credit", "licence", "replace", "dry_run", "sheet")}
         chosen |= {name: assignments(options[name]) for name in ("columns", "values")}
         with progress_bar("Importing") as progress:
             outcome = attempt_load(kind=KINDS[kind], path=file, slug=study, progress=progress, **chosen)

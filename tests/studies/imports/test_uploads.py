@@ -1,7 +1,9 @@
 """The Import pages and the REST routes."""
 
+import io
 from datetime import timedelta
 
+import openpyxl
 import pytest
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -10,6 +12,7 @@ from django.utils import timezone
 
 from accounts.tokens import issue_token
 from studies.corpus.contents import in_use
+from studies.corpus.models import ProbingQuestion
 from studies.imports.models import Upload
 from studies.personas.material import Persona
 from tests.annotation.reviewing import client_of
@@ -117,3 +120,22 @@ def test_only_the_studys_admins_import(cast):
             assert client.post(url, {"kind": "probes", "file": file("probe\nWhy?")}).status_code == status
     assert client_of(cast.outsider).get(page.replace("/lab/", "/other/")).status_code == 404
     assert Upload.objects.count() == 1
+
+
+def test_any_sheet_of_a_workbook_can_be_chosen(cast, client):
+    (book := openpyxl.Workbook()).active.title = "Notes"
+    book.active.append(["Nothing", "here"])
+    for title, question in (("Pilot", "Why?"), ("Main & last", "How?")):
+        sheet = book.create_sheet(title)
+        for row in (["Trait", "Question"], ["Openness", question]):
+            sheet.append(row)
+    book.save(buffer := io.BytesIO())
+    client.force_login(cast.admin)
+    sent = {"kind": "questions", "file": SimpleUploadedFile("all.xlsx", buffer.getvalue())}
+    url = client.post("/studies/lab/imports/", sent).url
+    assert "Why?" in client.get(url).text and "How?" in client.get(url, {"sheet": "Main & last"}).text
+    assert "has no sheet" in client.get(url, {"sheet": "Other"}).text
+    client.post(
+        url, {"action": "import", "sheet": "Main & last", "column-trait": "Trait", "column-question": "Question"}
+    )
+    assert [each.text for each in ProbingQuestion.objects.all()] == ["How?"]

@@ -15,6 +15,11 @@ document.addEventListener("keydown", (event) => {
     event.preventDefault();
     control.click();
   }
+  // Someone who chooses a thread goes on to type, and a digit in their message must not cast a vote.
+  if ("rn".includes(key) && document.getElementById("discussion")) {
+    event.preventDefault();
+    document.getElementById("comment").focus();
+  }
 });
 
 // The second click of a double click would land on the next item's button.
