@@ -1,6 +1,6 @@
 """Every page, on a simulated study of ten times the papers' size and on one of a twentieth. It has no peer.
 
-A page is timed in the server's process, without the network: right after the data has changed, again, and right
+A page is timed in the server's process, without the network: right after an import, again, and right
 after a vote in each round.
 """
 
@@ -40,7 +40,7 @@ def measure(slug: str) -> dict[str, dict[str, Any]]:
     found = {}
     for name, url in pages_of(study).items():
         seconds(url)
-        study.runs.filter(product="saes").update(chosen_at=timezone.now())
+        study.batches.filter(kind="pairs").update(published_at=timezone.now())
         first, again, after_votes = seconds(url), sorted(seconds(url) for _ in range(3))[1], []
         with CaptureQueriesContext(connection) as queries:
             seconds(url)
@@ -48,7 +48,7 @@ def measure(slug: str) -> dict[str, dict[str, Any]]:
         for round_ in study.rounds.all():
             Event.objects.create(round=round_, text="A simulated vote.")
             after_votes.append(seconds(url))
-        found[name] = {"after_new_data": first, "again": again, "after_a_vote": max(after_votes), "queries": count}
+        found[name] = {"after_an_import": first, "again": again, "after_a_vote": max(after_votes), "queries": count}
     return found
 
 
@@ -64,7 +64,7 @@ def summarised(small: dict[str, Any], large: dict[str, Any]) -> Result:
     def slowest(when: str) -> dict[str, float]:
         return dict(sorted(((name, each[when]) for name, each in large.items()), key=lambda each: -each[1])[:4])
 
-    details = {when: slowest(when) for when in ("again", "after_a_vote", "after_new_data")}
+    details = {when: slowest(when) for when in ("again", "after_a_vote", "after_an_import")}
     growing = [name for name, each in large.items() if each["queries"] > small[name]["queries"]]
     return Result(
         "pages", max(details["again"].values()), None, None, {"pages": len(large), "queries_grow": growing} | details

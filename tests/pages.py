@@ -37,7 +37,7 @@ def pages_of(study):
         "member": {"": [0]} if "persona vectors" in runs else {},
         "upload": first(study.uploads),
         "release": first(study.releases, "name"),
-        "item": {f" {each.task_name}": [each.pk, each.items.first().pk] for each in rounds},
+        "item": {f" {each.task_name}": [each.pk, each.items.order_by("status").first().pk] for each in rounds},
         **{
             name: {f" {each.task_name}": [each.pk] for each in rounds}
             for name in ("round", "history", "items", "report", "report-reviewers")

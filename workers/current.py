@@ -79,8 +79,8 @@ def _changed_data(stage: Stage[Any], job: Job[Any], run: Run) -> str:
     return f"The {' and '.join(changed)} that it read have changed." if changed else ""
 
 
-def why_stale(study: Study, runs: Collection[Run]) -> str:
-    """Why results that rest on these runs no longer hold, or ""."""
-    found = standings(study, {run.product for run in runs}) if runs else []
+def why_stale(study: Study, runs: Collection[Run], known: Collection[Standing] = ()) -> str:
+    """Why results that rest on these runs no longer hold, or "". A page that asks often passes the standings in."""
+    found = known or (standings(study, {run.product for run in runs}) if runs else [])
     current = {each.run.pk: each.stale for each in found if each.run}
     return next(filter(None, (current.get(run.pk, "A newer run has taken the place of this one.") for run in runs)), "")

@@ -26,19 +26,23 @@ from workers.current import current_run_ids
 from workers.models import State
 
 E = TypeVar("E", bound=Entry)
+WRITTEN = ("suggestions", "pairs", "questions", "paraphrases", "sample", "BST questions", "persona types")
+"""The products that are data."""
 
 
 def data_stamp(study: Study) -> Hashable:
-    """Data changes only when an import is published, or a run is chosen."""
+    """Data changes only when an import is published, or a run that wrote some is chosen."""
     imports = study.batches.exclude(published_at=None).values_list("published_at", flat=True)
-    return *imports, *study.runs.filter(state=State.DONE).values_list("chosen_at", flat=True)
+    written = study.runs.filter(state=State.DONE, product__in=WRITTEN).values_list("chosen_at", flat=True)
+    return study.created_at, *imports, *written
 
 
 def in_use(model: type[E], study: Study) -> QuerySet[E]:
     """What was imported, and what the current runs wrote. What is both counts once, as the import."""
     live: QuerySet[Any] = model._default_manager.filter(study=study, retired=False)
-    written = Q(run__in=current_run_ids(study).values()) & ~Q(digest__in=live.filter(run=None).values("digest"))
-    return live.filter(Q(run=None) | written)
+    if not (runs := [key for product, key in current_run_ids(study).items() if product in WRITTEN]):
+        return live.filter(run=None)
+    return live.filter(Q(run=None) | (Q(run__in=runs) & ~Q(digest__in=live.filter(run=None).values("digest"))))
 
 
 @kept_while(data_stamp, 64)

@@ -14,7 +14,7 @@ from studies.evaluation.running import SCORINGS
 from studies.evaluation.status import statuses
 from studies.features.models import Candidate
 from studies.results import asked_trait, requested_run, results_view
-from workers.current import ancestry, why_stale
+from workers.current import Standing, ancestry, why_stale
 from workers.models import Run, State
 
 ITEMS_PER_PAGE = 10
@@ -62,7 +62,7 @@ def _shift(table: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def evaluation_context(candidate: Candidate) -> dict[str, Any]:
+def evaluation_context(candidate: Candidate, known: list[Standing]) -> dict[str, Any]:
     """For a feature's page: its development score, and the latest tests in which it stood for its trait."""
     study, context = candidate.run.study, dict[str, Any]()
     done, chosen = study.runs.filter(state=State.DONE).order_by("-chosen_at"), []
@@ -78,7 +78,7 @@ def evaluation_context(candidate: Candidate) -> dict[str, Any]:
             tables = [each for each in run.summary["tables"] if each["trait"] == candidate.trait.name]
             for table in sorted(tables, key=lambda each: run.params["scoring"].index(each["scoring"]))[:1]:
                 shown = _shift(table) if name == "situation" else table | {"chart": charts.gains_and_costs(table, 10)}
-                context[name] = shown | {"run": run, "stale": why_stale(study, [run])}
+                context[name] = shown | {"run": run, "stale": why_stale(study, [run], known)}
     return context
 
 

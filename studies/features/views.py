@@ -15,7 +15,7 @@ from studies.features.models import Candidate
 from studies.features.neuronpedia import dashboard
 from studies.profiles.views import profile_context
 from studies.results import asked_trait, requested_run, results_view
-from workers.current import current_run_ids
+from workers.current import current_run_ids, standings, why_stale
 from workers.models import State
 
 PAGE = 50
@@ -66,6 +66,8 @@ def feature_page(request: StudyRequest, key: int) -> HttpResponse:
     evidence = Evidence(request.study, requested_run(request))
     if evidence.runs.get("candidates") != candidate.run:
         evidence = Evidence(request.study, candidate.run)
+    known = standings(request.study, ("verdicts", "profiles", "situation results", "behaviour results"))
+    evidence.stale = why_stale(request.study, evidence.runs.values(), known)
     [feature], name = evidence.features([key]), namer(request.role)
     findings = {each.family_id: each for each in feature.verdict.families.all()} if feature.verdict else {}
     families = evidence.families.filter(candidate=candidate).select_related("question__facet")
@@ -85,7 +87,7 @@ def feature_page(request: StudyRequest, key: int) -> HttpResponse:
         "facets_audited": candidate.trait_id in evidence.audited_traits,
         "is_current": current_run_ids(request.study).get("candidates") == candidate.run_id,
         "neuronpedia": dashboard(feature.candidate),
-        **profile_context(evidence, candidate),
-        **evaluation_context(feature.candidate),
+        **profile_context(evidence, candidate, known),
+        **evaluation_context(feature.candidate, known),
     }
     return render(request, "studies/feature.html", context)

@@ -10,6 +10,7 @@ from studies.features.evidence import Evidence
 from studies.features.models import Candidate
 from studies.profiles.evidence import evidence_of, with_status
 from studies.results import requested_run, results_view
+from workers.current import Standing, why_stale
 from workers.models import State
 
 HEAT_LEVELS = 5  # profile.css has a class for each
@@ -31,7 +32,7 @@ def heat(trace: list[tuple[str, float]], top: float) -> list[tuple[str, float, i
     return [(token, value, math.ceil(HEAT_LEVELS * (value / top)) if value else 0) for token, value in trace]
 
 
-def profile_context(evidence: Evidence, candidate: Candidate) -> dict[str, Any]:
+def profile_context(evidence: Evidence, candidate: Candidate, known: list[Standing]) -> dict[str, Any]:
     """For a feature's page: its profile in the run that was asked for, or else its latest."""
     found = candidate.profiles.filter(run__state=State.DONE)
     if "profiles" in evidence.runs:
@@ -42,7 +43,7 @@ def profile_context(evidence: Evidence, candidate: Candidate) -> dict[str, Any]:
 
     return {
         "profile": profile,
-        "profile_stale": "" if evidence.stale else evidence_of(profile.run).stale,
+        "profile_stale": "" if evidence.stale else why_stale(evidence.study, [profile.run], known),
         "heat_maps": [
             [("High", heat(high, profile.peak)), ("Low", heat(low, profile.peak))] for high, low in profile.examples
         ],

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from django.db.models import Model, QuerySet
 from pydantic import Field
 
+from accounts.memo import kept_while
 from accounts.models import Study
 from pipeline.digest import digest
 from pipeline.errors import TriadError
@@ -19,7 +20,8 @@ from studies.features.models import FamilyVerdict, ResponseFamily, Verdict
 from studies.stage_params import EMBEDDER
 from studies.stages.retrieve import pairs_read
 from workers.attempt import Attempt
-from workers.current import ancestry
+from workers.current import ancestry, run_stamp
+from workers.models import Run
 from workers.params import Params
 from workers.stages import Job, Json, Output, P, Part, Stage, register
 from workers.workload import Workload
@@ -28,6 +30,11 @@ if TYPE_CHECKING:
     from pipeline.judges.local import LocalJudge
 
 FAMILIES_PER_STEP = 24
+
+
+@kept_while(run_stamp)
+def _probed_traits(probed: Run) -> list[int]:
+    return list(probed.families.order_by().values_list("candidate__trait", flat=True).distinct())
 
 
 class AnyJudge(Stage[P]):
@@ -49,7 +56,7 @@ class AnyJudge(Stage[P]):
         return [Part(each.name, {"trait": each.pk, "description": each.description()}) for each in self._traits(job)]
 
     def _traits(self, job: Job[P]) -> QuerySet[Trait]:
-        return Trait.objects.filter(pk__in=job.inputs["families"].families.values("candidate__trait"))
+        return Trait.objects.filter(pk__in=_probed_traits(job.inputs["families"]))
 
     def compute(self, job: Job[P], attempt: Attempt) -> Output:
         trait, probed = attempt.spec["description"], job.inputs["families"].families

@@ -54,6 +54,8 @@ class SelectFeatures(Stage[SelectParams]):
         traits = dict(job.study.traits.values_list("pk", "name"))
         asked, valid = defaultdict[str, list[int]](list), defaultdict[str, list[int]](list)
         for each in sorted(evidence.outlines.values(), key=lambda each: -each.shifts):
+            if not named and len(valid[traits[each.trait]]) == job.params.tried:
+                continue
             label, trait = evidence.label(each), traits[each.trait]
             rejected = label == INVALID and each.content_hash in evidence.decided
             if named and each.judge and not rejected and fold(f"{trait}:{each.layer}:{each.number}") in named:

@@ -4,11 +4,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from django.template.defaultfilters import pluralize
 from pydantic import Field
 
+from accounts.memo import kept_while
 from accounts.models import Study
 from pipeline.digest import digest
 from pipeline.errors import TriadError
-from studies.corpus.contents import in_use
-from studies.corpus.models import ContrastPair, Trait
+from studies.corpus.contents import data_stamp, in_use
+from studies.corpus.models import ContrastPair
 from studies.evaluation.models import Portrait, Response, Split, TraitItem
 from studies.evaluation.running import ScoringParams, once, oriented_vector, respond, steering
 from studies.evaluation.tables import grids, situation_table
@@ -57,15 +58,21 @@ class SituationParams(ScoringParams):
     )
 
 
-def portraits(study: Study, trait: Trait) -> dict[str, str]:
-    """The loaded ones, or else ones made of the trait's and its facets' descriptions."""
-    if loaded := in_use(Portrait, study).filter(trait=trait).last():
-        return {"low": loaded.low, "high": loaded.high}
-    described = [trait, *trait.facets.all()]
-    return {
-        pole: "You are a person who is like this. " + " ".join(dict.fromkeys(getattr(each, pole) for each in described))
-        for pole in ("low", "high")
+@kept_while(data_stamp)
+def portraits(study: Study) -> dict[int, dict[str, str]]:
+    """By trait: the loaded ones, or else ones made of the trait's and its facets' descriptions."""
+    described = {trait.pk: [trait, *trait.facets.all()] for trait in study.traits.prefetch_related("facets")}
+    opening, poles = "You are a person who is like this. ", ("low", "high")
+    found = {
+        key: {pole: opening + " ".join(dict.fromkeys(getattr(each, pole) for each in own)) for pole in poles}
+        for key, own in described.items()
     }
+    return found | {each.trait_id: {"low": each.low, "high": each.high} for each in in_use(Portrait, study)}
+
+
+@kept_while(data_stamp)
+def _items_hash(study: Study) -> str:
+    return digest(list(in_use(TraitItem, study).filter(split=Split.TEST).values_list("digest", "statement")))
 
 
 @register
@@ -81,9 +88,9 @@ class Situation(Stage[SituationParams]):
     results = "situation"
 
     def hashes(self, job: Job[SituationParams]) -> dict[str, str]:
-        items = in_use(TraitItem, job.study).filter(split=Split.TEST).values_list("digest", "statement")
-        prompts = [portraits(job.study, trait) for trait in job.study.traits.all() if job.params.persona_prompt]
-        return {"test items": digest(list(items)), "portraits": digest(prompts)} | extractor_hash(job.study, job.params)
+        prompts = list(portraits(job.study).values()) if job.params.persona_prompt else []
+        hashes = {"test items": _items_hash(job.study), "portraits": digest(prompts)}
+        return hashes | extractor_hash(job.study, job.params)
 
     def workload(self, study: Study, params: SituationParams, known: Json) -> Workload:
         items = size_of(study, "trait", known["traits"])
@@ -97,7 +104,11 @@ class Situation(Stage[SituationParams]):
         for feature in job.inputs["selection"].summary["features"]:
             trait = job.study.traits.get(pk=feature["trait"])
             keys = list(in_use(TraitItem, job.study).filter(split=Split.TEST, trait=trait).values_list("pk", flat=True))
-            shared = {"feature": steering(feature), "pairs": pairs[trait.pk], "portraits": portraits(job.study, trait)}
+            shared = {
+                "feature": steering(feature),
+                "pairs": pairs[trait.pk],
+                "portraits": portraits(job.study)[trait.pk],
+            }
             for label, items in job.params.shares(keys, ITEMS_PER_SHARD):
                 parts.append(Part(f"{trait}, {label}", shared | items, len(items["items"])))
         if not parts:

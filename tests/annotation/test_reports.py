@@ -191,8 +191,9 @@ def test_the_page_json_and_csv_give_the_same_figures(cast):
     assert "rater0" not in text
     for group in ("", GROUPS[1]):
         kappa = figure(round, "agreement", "fleiss_kappa", group).estimate
-        shown = f"{kappa.low:z.2f} to {kappa.high:z.2f}".replace("-", "−")
-        assert shown in client.get(url("report", round), {"group": group}).text
+        assert (kappa.low is None) == bool(group)  # a trait has too few items for an interval
+        shown = f">{kappa.value:z.2f}<" if group else f"{kappa.low:z.2f} to {kappa.high:z.2f}"
+        assert shown.replace("-", "−") in client.get(url("report", round), {"group": group}).text
     token = {"Authorization": f"Bearer {issue_token(user=cast.analyst, name='notebook')}"}
     assert Client().get("/api/v1" + url("report-file", round, "json"), headers=token).json()["figures"] == figures
     assert client.get(url("report-file", round, "xml")).status_code == 404

@@ -145,9 +145,9 @@ def test_results_carry_their_status_and_turn_stale(lab, tmp_path):
 
     assert statuses() == {"provisional"}
     assert lab.api.send("runs/stale/", expect=204) is None
-    load_text(lab.study, "pairs", "trait,clause,high,low\nExtraversion,At noon,I call everyone.,I eat alone.", tmp_path)
+    load_text(lab.study, "questions", "trait,question\nExtraversion,Coming along?", tmp_path)
     assert statuses() == {"stale"}
-    assert lab.api.send("runs/stale/", expect=202)["stage"] == "sample_pairs"
+    assert lab.api.send("runs/stale/", expect=202)["stage"] == "probe"
 
 
 def test_paging_keeps_to_one_run_when_another_becomes_current(lab):
