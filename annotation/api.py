@@ -22,7 +22,7 @@ from accounts.api.reading import Body, id_field, read_body
 from accounts.api.records import StudyRecords, column, detail, where
 from accounts.api.schema import Json, answers
 from annotation import panels, progress, rounds
-from annotation.exports import refuse_reviewer
+from annotation.blindness import refuse_reviewer
 from annotation.models import Assignment, Event, Guideline, Item, Post, Round, Vote
 from annotation.reports.filters import ItemFilter
 from annotation.reports.report import namer

@@ -1,33 +1,19 @@
-"""Votes and the items that they were cast on, and who may take them out."""
+"""Votes and the items that they were cast on."""
 
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from django.core.exceptions import PermissionDenied
 from django.db.models import F
 
 from accounts.datasets import dataset
 from accounts.models import Study, User
-from annotation.models import Item, Seat, Source, Status, Vote
+from annotation.models import Seat, Source, Vote
 from annotation.reports.report import pseudonym
 from annotation.rounds import rounds_of
 from pipeline.streams import JSON, Rows
 
 Row = dict[str, Any]
-
-
-def refuse_reviewer(study: Study, user: User) -> None:
-    """Whoever has had a seat in an open round stays blind to it, whatever their role is now.
-
-    Every export is refused, not only votes: outcomes show in labels and statuses, and the system's answers in the rest.
-    """
-    for round in rounds_of(study).filter(closed_at=None):
-        if round.assignments.filter(reviewer=user).exists():
-            raise PermissionDenied(
-                f"You have reviewed in “{round}”, which is blind and still open. "
-                "Votes, results and exports are yours once an admin closes it."
-            )
 
 
 def with_names(rows: Rows) -> Rows:
@@ -86,7 +72,7 @@ def vote_rows(study: Study) -> Iterator[Row]:
 def review_items(study: Study) -> Iterator[Row]:
     fields = ("id", "round", "round__task_name", "title", "group", "system_label", "gold_label", "status", "outcome")
     for round in rounds_of(study):
-        items = Item.objects.filter(round=round).exclude(status=Status.WITHDRAWN)
+        items = round.live_items
         for values in items.values_list(*fields, "source", "content", "content__body").iterator(200):
             yield dict(zip(review_items.columns, values, strict=True))
 

@@ -49,6 +49,10 @@ class Round(models.Model):
     def task(self) -> Task:
         return TASKS[self.task_name]
 
+    @property
+    def live_items(self) -> "models.QuerySet[Item]":
+        return self.items.exclude(status=Status.WITHDRAWN)
+
     def refuse_if_imported(self) -> None:
         if self.imported_from:
             raise TriadError("These votes were cast elsewhere, so only another import can change their round.")
@@ -90,7 +94,7 @@ class Item(models.Model):
     gold_label = models.CharField(max_length=100, blank=True)
     origin = models.OneToOneField("self", models.PROTECT, null=True, related_name="panel")
 
-    # These follow from the assignments, and `outcomes.settle` alone writes them.
+    # These follow from the assignments, and `outcomes.resolve` alone writes them.
     free = models.PositiveIntegerField(default=0)
     status = models.CharField(max_length=12, choices=Status, default=Status.OPEN)
     outcome = models.CharField(max_length=100, blank=True)

@@ -12,7 +12,7 @@ UNSETTLED_SHOWN = 50
 
 
 def by_status(round: Round) -> dict[str, Any]:
-    counts = dict(round.items.exclude(status=Status.WITHDRAWN).order_by().values_list("status").annotate(Count("pk")))
+    counts = dict(round.live_items.order_by().values_list("status").annotate(Count("pk")))
     return {
         "total": sum(counts.values()),
         "decided": counts.get(Status.DECIDED, 0),

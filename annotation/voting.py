@@ -63,12 +63,10 @@ def _cast(assignment: Assignment, ballot: Ballot) -> Vote:
     vote.supersedes = chain[-1] if chain else None
     vote.save()
     setattr(seat, f"{ballot.phase}_label", vote.label)
-    seat.state, seat.expires_at, seat.voted_at, seat.seconds = (
-        Seat.VOTED,
-        None,
-        timezone.now(),
-        seat.seconds + vote.seconds,
-    )
+    seat.state = Seat.VOTED
+    seat.expires_at = None
+    seat.voted_at = timezone.now()
+    seat.seconds = seat.seconds + vote.seconds
     seat.save(update_fields=["state", "expires_at", "voted_at", "seconds", f"{ballot.phase}_label"])
     action = "Changed their vote to" if chain else "Voted"
     text = f"{action} “{vote.label}” ({Phase(ballot.phase).label.lower()})."

@@ -15,6 +15,7 @@ NAMES = (
     "situation_eval",
     "persona_extraction",
     "efficiency",
+    "precision",
     "curvature",
     "geometry_at_scale",
     "review_round_trip",

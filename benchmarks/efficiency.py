@@ -36,10 +36,8 @@ def run() -> list[Result]:
         for row in starter.rows("bst_questions.csv")
         if row["option_3"]
     ]
-    features, saes = (
-        random_features(engine.width)[:size],
-        random_saes(engine, texts[:20], [12, 15, 18], 8 * engine.width),
-    )
+    features = random_features(engine.width)[:size]
+    saes = random_saes(engine, texts[:20], [12, 15, 18], 8 * engine.width)
     speakers = [Steer(*features[0], at / 50) for at in range(1, 25 * size)]
     stages: dict[str, Callable[[], object]] = {
         "retrieval": lambda: pooled_activations(engine, saes, texts),

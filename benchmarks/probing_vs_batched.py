@@ -35,10 +35,8 @@ def run() -> list[Result]:
     peers = [run_peer("transformers", "batched_generate", workload), run_peer("nnsight", "batched_nnsight", workload)]
     for peer in peers:
         require_equal("The replies", [[reply.text for reply in family] for family in families], peer["families"])
-    lengths, best = (
-        sorted(len(reply.tokens) for family in families for reply in family),
-        min(peers, key=lambda each: each["seconds"]),
-    )
+    lengths = sorted(len(reply.tokens) for family in families for reply in family)
+    best = min(peers, key=lambda each: each["seconds"])
     details = {
         "replies": len(lengths),
         "tokens_least_median_most": [lengths[0], lengths[len(lengths) // 2], lengths[-1]],

@@ -53,10 +53,8 @@ class Lab:
         self.server, self.token = server, self.command("token", "admin").strip()
 
     def call(self, path: str, body: object = None) -> str:
-        visitor, headers = (
-            Visitor(self.server),
-            {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"},
-        )
+        visitor = Visitor(self.server)
+        headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"}
         method, sent = ("GET", None) if body is None else ("POST", json.dumps(body))
         return self.insist(visitor, lambda: visitor.request(method, STUDY + path, sent, headers))
 

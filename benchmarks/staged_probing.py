@@ -34,10 +34,8 @@ def run() -> list[Result]:
     full_s = staged_s = 0.0
     counts = dict.fromkeys(("candidates", "selected", "kept", "families", "swept"), 0)
     for trait in TRAITS:
-        pairs, questions = (
-            starter.rows("pairs.csv", trait),
-            [row["question"] for row in starter.rows("questions.csv", trait)],
-        )
+        pairs = starter.rows("pairs.csv", trait)
+        questions = [row["question"] for row in starter.rows("questions.csv", trait)]
         pooled = pooled_activations(engine, list(saes.values()), [text for pair in texts_of(pairs) for text in pair])
         found = find_candidates(dict(zip(saes, pooled, strict=True)), [row["facet"] for row in pairs], Thresholds())
         chosen = [found[at * len(found) // A_TRAIT] for at in range(A_TRAIT)] if len(found) > A_TRAIT else found

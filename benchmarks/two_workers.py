@@ -48,10 +48,8 @@ def run() -> list[Result]:
         sample = [json.loads(line)["persona"] for line in lab.call("exports/persona_sample.jsonl").splitlines()]
 
     threads, engine = torch.get_num_threads(), load_engine(MODEL, device="cpu")
-    systems, probes = (
-        [f"You are this person: {text}" for text in sample],
-        [row["probe"] for row in starter.rows("probes.csv")[:6]],
-    )
+    systems = [f"You are this person: {text}" for text in sample]
+    probes = [row["probe"] for row in starter.rows("probes.csv")[:6]]
     torch.set_num_threads(1)
     extract(engine, systems[:12], probes, [14, 16], Speech(16))
     direct = min(timed(lambda: extract(engine, systems, probes, [14, 16], Speech(16)), repeats=1)[0] for _ in range(2))

@@ -11,6 +11,7 @@ MANY_ITEMS, FEWER_RESAMPLES = 500, 400
 """With that many items an interval is narrow, so fewer resamples move its ends very little."""
 CELLS_AT_ONCE = 4_000_000
 JACKKNIFE_LIMIT = 2000
+FEWEST_ITEMS = 8
 
 Statistic = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """(patterns [distinct items, columns], weights [samples, distinct items]) -> [samples, figures]. NaN is undefined."""
@@ -20,6 +21,11 @@ Statistic = Callable[[np.ndarray, np.ndarray], np.ndarray]
 class Estimate:
     value: float
     low: float | None  # the 95% interval, or None where too few resamples have a value
+
+    def resting_on(self, items: int) -> "Estimate":
+        """Without its interval if the items are few or all alike: resampling those claims too much certainty."""
+        return self if items >= FEWEST_ITEMS and self.low != self.high else Estimate(self.value, None, None)
+
     high: float | None
 
 

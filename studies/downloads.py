@@ -15,7 +15,7 @@ from accounts.api import caller
 from accounts.api.reading import query_of, read_query
 from accounts.downloads import attachment
 from accounts.models import Role, Study, User
-from annotation.exports import refuse_reviewer
+from annotation.blindness import refuse_reviewer
 from pipeline.errors import TriadError
 from pipeline.streams import FORMATS
 from studies.exports import MEDIA_TYPES, NAMES, SECTIONS, export, formats_of

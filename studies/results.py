@@ -4,7 +4,7 @@ from typing import Any
 from django.http import Http404, HttpResponseBase
 
 from accounts.access import READERS, StudyRequest, View, study_view
-from annotation.exports import refuse_reviewer
+from annotation.blindness import refuse_reviewer
 from workers.models import Run, State
 
 

@@ -6,13 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from django.http import Http404, HttpResponse
-from django.shortcuts import redirect, render
 from pydantic import Field
 
-from accounts.access import ADMINS, READERS, StudyRequest, study_view
 from accounts.models import Study, User
-from annotation import progress, rounds
+from annotation import rounds
 from annotation.models import Round
 from annotation.tasks import (
     FACET_LABELLING,
@@ -27,12 +24,11 @@ from annotation.tasks import (
 from pipeline.errors import TriadError
 from studies.corpus.contents import traits_named
 from studies.corpus.gate import gate_of
+from studies.corpus.sampling import evenly
 from studies.features import audit
 from studies.personas import naturalness, triplets
-from studies.personas.sampling import evenly
 from studies.stage_params import Seed, Traits
 from workers.current import current_runs
-from workers.forms import ParamsForm
 from workers.params import Params
 
 
@@ -185,26 +181,3 @@ def open_review(*, study: Study, task: Task, values: dict[str, Any], by: User) -
         carry_votes=params.carry_votes,
         seed=params.seed,
     )
-
-
-@study_view(READERS)
-def round_list(request: StudyRequest) -> HttpResponse:
-    found = [(each, progress.by_status(each)) for each in rounds.rounds_of(request.study).order_by("-pk")]
-    return render(request, "studies/rounds.html", {"rounds": found, "reviews": REVIEWS.values()})
-
-
-@study_view(ADMINS, ["GET", "POST"])
-def open_page(request: StudyRequest, name: str) -> HttpResponse:
-    if name not in REVIEWS:
-        raise Http404
-    review = REVIEWS[name]
-    form = ParamsForm(review.params, request.POST if request.method == "POST" else None, {})
-    if form.is_valid():
-        try:
-            return redirect(
-                open_review(study=request.study, task=review.task, values=form.cleaned_data, by=request.user)
-            )
-        except TriadError as error:
-            form.add_error(None, str(error))
-    context = {"review": review, "form": form, "rival": rounds.open_rival(request.study, review.task)}
-    return render(request, "studies/open_round.html", context)

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from accounts.models import Study
 from annotation.tasks import VALID
 from studies.corpus.gate import AUDITED, PROVISIONAL, STALE
-from studies.features.evidence import Evidence, Outline
+from studies.features.evidence import Evidence, Outline, chosen_in
 from studies.personas.triplets import validation_of
 from workers.current import standings
 from workers.models import Run
@@ -44,7 +44,7 @@ class Statuses:
         if "triplets" in made_from:
             return self.validation(made_from["triplets"]).status
         if "selection" in made_from:
-            chosen = [evidence.outlines[each["candidate"]] for each in made_from["selection"].summary["features"]]
+            chosen = [evidence.outlines[key] for key in chosen_in(made_from["selection"])]
             audited = set(map(evidence.status, chosen)) == {AUDITED}
         elif "verdicts" in made_from:
             audited = set(map(evidence.status, self._judged)) == {AUDITED}

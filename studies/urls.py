@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from studies import downloads, home, reviews
+from studies import downloads, home, review_views
 from studies.api import urls as api
 from studies.corpus import describing
 from studies.corpus import views as corpus
@@ -25,8 +25,8 @@ pages = [
     path("saes/", features.saes, name="saes"),
     path("features/", features.feature_list, name="features"),
     path("features/<int:key>/", features.feature_page, name="feature"),
-    path("rounds/", reviews.round_list, name="rounds"),
-    path("rounds/new/<slug:name>/", reviews.open_page, name="open-round"),
+    path("rounds/", review_views.round_list, name="rounds"),
+    path("rounds/new/<slug:name>/", review_views.open_page, name="open-round"),
     path("exports/", downloads.export_page, name="exports"),
     path("exports/<slug:name>.<slug:format>", downloads.export_file, name="export"),
     *setup.pages,

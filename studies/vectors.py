@@ -13,7 +13,7 @@ from pipeline.errors import TriadError
 from pipeline.streams import safetensors_file
 from studies.corpus.gate import STALE
 from studies.features.directions import decoder_rows
-from studies.features.evidence import Evidence
+from studies.features.evidence import Evidence, chosen_in
 from studies.personas.geometry import vectors_at
 from studies.personas.planning import path_vectors
 from workers.current import ancestry, current_runs, why_stale
@@ -54,7 +54,7 @@ class VectorFile:
 def feature_vectors(study: Study) -> Vectors | None:
     """phi x decoder direction (triad paper, eq. 6), turned toward the high pole, for each feature that was probed."""
     evidence, selection = Evidence(study), current_runs(study).get("selection")
-    chosen = {each["candidate"] for each in selection.summary["features"]} if selection else set()
+    chosen = chosen_in(selection)
     probed = sorted((each for each in evidence.features() if each.families), key=lambda each: each.candidate.sae_id)
     tensors, about = {}, {}
     for sae, group in groupby(probed, lambda each: each.candidate.sae):

@@ -13,7 +13,7 @@ import environ
 import psutil
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from pipeline.errors import TriadError
+from pipeline.errors import TriadError, complaint
 
 BROKERS = ("redis", "rediss", "redis+socket", "amqp", "amqps")
 NETWORK_FILE_SYSTEMS = re.compile(
@@ -108,9 +108,7 @@ def read_environment() -> Environment:
     try:
         return Environment.model_validate({name: os.environ[name] for name in known if os.environ.get(name)})
     except ValidationError as error:
-        problems = (
-            f"{each['loc'][0]} is wrong. {each['msg'].removeprefix('Value error, ')}." for each in error.errors()
-        )
+        problems = (f"{each['loc'][0]} is wrong. {complaint(each)}" for each in error.errors())
         raise TriadError(" ".join(problems)) from None
 
 

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
-from typing import Any
 
 from celery import current_app
 from django.db import transaction
@@ -18,12 +17,12 @@ from pipeline.errors import TriadError
 from workers import vitals
 from workers.attempt import Interrupted, shutting_down
 from workers.models import ACTIVE, Errand, State
+from workers.stages import Json
 
 TASK, QUEUE = "workers.serve_errands", "gpu"
 KEPT_FOR = timedelta(days=1)
 SHOW_SECONDS = 0.1
 STOPPED = "The worker stopped before it had finished. Try again."
-Json = dict[str, Any]
 logger = logging.getLogger(__name__)
 
 

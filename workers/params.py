@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self, get_origin
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 from pydantic.fields import FieldInfo
 
-from pipeline.errors import TriadError
+from pipeline.errors import TriadError, complaint
 
 
 class BadParams(TriadError):
@@ -42,12 +42,11 @@ class Params(BaseModel):
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            unknown = f"There is no such parameter. This stage has {', '.join(cls.model_fields)}"
+            unknown = f"There is no such parameter. This stage has {', '.join(cls.model_fields)}."
             problems = {
                 str(each["loc"][0] if each["loc"] else ""): (
-                    unknown if each["type"] == "extra_forbidden" else each["msg"].removeprefix("Value error, ")
-                ).rstrip(".")
-                + "."
+                    unknown if each["type"] == "extra_forbidden" else complaint(each)
+                )
                 for each in error.errors()
             }
             raise BadParams(problems) from error

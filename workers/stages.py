@@ -1,7 +1,7 @@
 """How a stage is declared. Its form, its REST schema and its command line all come from this one declaration."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
@@ -94,7 +94,11 @@ class Stage(ABC, Generic[P]):
 
     def conclude(self, job: Job[P], summaries: list[Json]) -> Json:
         """The run's summary, from those of its shards. `headline` is shown with the run. May refuse the result."""
-        return {}
+        return summaries[0]
+
+
+def totals_of(summaries: Sequence[Json], names: Iterable[str]) -> dict[str, int]:
+    return {name: sum(summary.get(name, 0) for summary in summaries) for name in names}
 
 
 _stages: dict[str, Stage[Any]] = {}

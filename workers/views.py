@@ -1,10 +1,10 @@
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django_htmx.http import HttpResponseClientRefresh
 
 from accounts.access import ADMINS, READERS, StudyRequest, study_view
+from accounts.paging import page_of
 from pipeline.errors import TriadError
 from workers import runs
 from workers.agenda import plan_stage, planned, run_everything
@@ -59,7 +59,7 @@ def _started(request: StudyRequest, stage: str, params: Json, plannable: bool) -
 
 @study_view(READERS)
 def run_list(request: StudyRequest) -> HttpResponse:
-    page = Paginator(request.study.runs.all(), 50).get_page(request.GET.get("page"))
+    page = page_of(request, request.study.runs.all())
     rows = [(run, stage_named(run.stage)) for run in page]
     context = {"page": page, "rows": rows, "current": current_runs(request.study).values()}
     return render(request, "workers/runs.html", context)

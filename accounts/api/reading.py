@@ -14,6 +14,8 @@ from rest_framework.parsers import BaseParser
 from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
 
+from pipeline.errors import complaint
+
 MAX_BODY_BYTES = 2**20
 MAX_DEPTH = 20
 NOT_TEXT = re.compile("[\0\ud800-\udfff]")  # JSON can spell these, but PostgreSQL and UTF-8 can't hold them
@@ -75,7 +77,7 @@ def read_body(request: Request, model: type[M], preset: Mapping[str, Any] | None
         problems = {
             str(each["loc"][0] if each["loc"] else ""): _unknown(model.model_fields)
             if each["type"] == "extra_forbidden"
-            else each["msg"].removeprefix("Value error, ").rstrip(".") + "."
+            else complaint(each)
             for each in error.errors()[:20]
         }
         raise ValidationError(problems) from error

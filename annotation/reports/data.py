@@ -42,7 +42,7 @@ class RoundData:
         self.round = round
         # Votes first, so that none comes from an item that was added after the items were read.
         votes = _columns(Assignment.objects.filter(round=round).exclude(blind_label=""), Votes)
-        self.items = Items(*_columns(round.items.exclude(status=Status.WITHDRAWN).order_by("id"), Items))
+        self.items = Items(*_columns(round.live_items.order_by("id"), Items))
         keys, voted_on = self.items.id.astype(np.int64), votes[0].astype(np.int64)
         kept = np.isin(voted_on, keys)
         self.votes = Votes(np.searchsorted(keys, voted_on[kept]), *votes[1:, kept])

@@ -5,7 +5,6 @@ from urllib.parse import urlencode
 from pipeline.agreement.raters import NAMES
 from pipeline.bootstrap import Estimate
 
-FEWEST_ITEMS = 8
 TITLES = NAMES | {
     "mean_fleiss_kappa": "Fleiss’ kappa, mean of the traits",
     "mean_rating": "Mean rating",
@@ -32,9 +31,7 @@ class Figure:
     undefined: str = field(default="", kw_only=True)  # why, if there is no estimate
 
     def __post_init__(self) -> None:
-        """Resampling a few items, or ones that all agree, gives an interval that is far too narrow."""
-        if (found := self.estimate) and (self.items < FEWEST_ITEMS or found.low == found.high):
-            object.__setattr__(self, "estimate", count(found.value))
+        object.__setattr__(self, "estimate", self.estimate and self.estimate.resting_on(self.items))
 
     @property
     def title(self) -> str:

@@ -35,7 +35,7 @@ class ItemFilter(forms.Form):
         return {name: value for name, value in self.cleaned_data.items() if value}
 
     def items(self, round: Round) -> QuerySet[Item]:
-        chosen, items = self.chosen(), round.items.exclude(status=Status.WITHDRAWN)
+        chosen, items = self.chosen(), round.live_items
         votes = Assignment.objects.filter(item=OuterRef("pk")).exclude(blind_label="")
 
         def number(found: QuerySet[Assignment]) -> Coalesce:

@@ -9,7 +9,7 @@ from django.shortcuts import render
 
 from accounts.access import READERS, StudyRequest, study_view
 from accounts.downloads import download
-from annotation.models import Round, Status
+from annotation.models import Round
 from annotation.reports import experts, report
 from annotation.reports.data import RoundData
 from annotation.reports.figure import Figure
@@ -20,7 +20,7 @@ def _page(
     request: StudyRequest, round: Round, figures: Callable[[str], Iterable[Figure]], template: str
 ) -> HttpResponse:
     """`figures` gives those of a group, or more."""
-    named = round.items.exclude(status=Status.WITHDRAWN).exclude(group="").order_by("group")
+    named = round.live_items.exclude(group="").order_by("group")
     groups = list(named.values_list("group", flat=True).distinct())
     group = request.GET.get("group", "") if request.GET.get("group") in groups else ""
     sections: dict[str, list[Figure]] = defaultdict(list)

@@ -4,7 +4,6 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.db.models import Prefetch
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -12,15 +11,15 @@ from django.shortcuts import get_object_or_404, redirect, render
 from accounts.access import ADMINS, READERS, StudyRequest, study_view
 from accounts.membership import reviewers_of
 from accounts.models import User
+from accounts.paging import page_of
 from annotation import panels, progress, rounds
-from annotation.exports import refuse_reviewer
+from annotation.blindness import refuse_reviewer
 from annotation.models import LIVE, Assignment, Item, Round, Status, Vote
 from annotation.reports.filters import ItemFilter
 from annotation.reports.report import namer, pseudonym
 from annotation.tasks import Discussion
 from pipeline.errors import TriadError
 
-PAGE = 50
 MAX_GUIDELINE = 20_000
 
 
@@ -93,7 +92,7 @@ def guideline(request: StudyRequest, number: int) -> HttpResponse:
 def item_list(request: StudyRequest, number: int) -> HttpResponse:
     round, name, chosen = revealed_round(request, number), namer(request.role), ItemFilter(request.GET)
     voted = Prefetch("assignments", Assignment.objects.exclude(blind_label="").order_by("reviewer"))
-    page = Paginator(chosen.items(round).prefetch_related(voted), PAGE).get_page(request.GET.get("page"))
+    page = page_of(request, chosen.items(round).prefetch_related(voted))
 
     def described(key: str, value: Any) -> Any:
         if "reviewer" not in key:
@@ -151,7 +150,5 @@ def reseat(request: StudyRequest, number: int, key: int) -> HttpResponse:
 @study_view(ADMINS)
 def history(request: StudyRequest, number: int) -> HttpResponse:
     round = revealed_round(request, number)
-    page = Paginator(round.events.prefetch_related("actor", "item").order_by("-pk"), 100).get_page(
-        request.GET.get("page")
-    )
+    page = page_of(request, round.events.prefetch_related("actor", "item").order_by("-pk"), 100)
     return render(request, "annotation/history.html", {"round": round, "page": page})

@@ -155,10 +155,8 @@ class RunLayout:
         real, grid = grid < ends, np.minimum(grid, ends - 1)
         self.cache, self.slots, self.length = cache, slice(first_slot, first_slot + len(spans)), int(ends.max())
         self.rows, self.positions = engine.tensor(np.nonzero(real)[0]), engine.tensor(grid[real])
-        self.queries, self.real = (
-            engine.tensor(real.cumsum().reshape(real.shape) - 1),
-            engine.tensor(np.flatnonzero(real)),
-        )
+        self.queries = engine.tensor(real.cumsum().reshape(real.shape) - 1)
+        self.real = engine.tensor(np.flatnonzero(real))
         self.attention = CausalRows(engine.tensor(grid), self.length)
 
     def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, options: Options) -> Tensor:

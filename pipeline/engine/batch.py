@@ -90,10 +90,8 @@ class Batch:
         ended = [self.drafts[row].ended for row in self.live]
         going = [slot for slot, gone in enumerate(ended) if not gone]
         holes = [slot for slot in range(len(going)) if ended[slot]]
-        movers, length = (
-            going[len(going) - len(holes) :],
-            self.cache.capacity - self.sampler.max_new_tokens + self.written,
-        )
+        movers = going[len(going) - len(holes) :]
+        length = self.cache.capacity - self.sampler.max_new_tokens + self.written
         if holes:
             self.cache.move(self.engine.tensor(movers + holes), self.engine.tensor(holes + movers), length)
         for hole, mover in zip(holes, movers, strict=True):

@@ -7,7 +7,6 @@ import numpy as np
 
 from pipeline.bootstrap import Estimate, bootstrap
 
-MIN_CLUSTERS = 8
 Z = 1.959964
 
 
@@ -16,10 +15,8 @@ def paired_means(columns: Sequence[np.ndarray], clusters: Sequence[Hashable], se
 
     For a paired difference, pass the difference of two conditions. Items of one cluster are resampled together.
     """
-    values, codes = (
-        np.array(columns, dtype=float).T,
-        {cluster: code for code, cluster in enumerate(dict.fromkeys(clusters))},
-    )
+    values = np.array(columns, dtype=float).T
+    codes = {cluster: code for code, cluster in enumerate(dict.fromkeys(clusters))}
     sums = np.zeros((len(codes), 2 * len(columns)))
     np.add.at(sums, [codes[cluster] for cluster in clusters], np.hstack([np.nan_to_num(values), ~np.isnan(values)]))
 
@@ -27,12 +24,8 @@ def paired_means(columns: Sequence[np.ndarray], clusters: Sequence[Hashable], se
         totals, counts = np.hsplit(weights @ patterns, 2)
         return np.asarray(totals / counts)
 
-    # Resampling a handful of clusters, or values that never vary, would claim a certainty that isn't there.
-    enough = (sums[:, len(columns) :] > 0).sum(0) >= MIN_CLUSTERS
-    found = zip(bootstrap(sums, means, seed), enough, strict=True)
-    return [
-        each and (each if many and each.low != each.high else Estimate(each.value, None, None)) for each, many in found
-    ]
+    measured = (sums[:, len(columns) :] > 0).sum(0)
+    return [each and each.resting_on(count) for each, count in zip(bootstrap(sums, means, seed), measured, strict=True)]
 
 
 def accuracy(hits: np.ndarray) -> Estimate | None:

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from pipeline.errors import complaint
 from pipeline.llm.calls import Completion
 
 A = TypeVar("A", bound=BaseModel)
@@ -28,7 +29,7 @@ def parse(completion: Completion, schema: type[A]) -> A:
         except ValidationError as error:
             first = error.errors()[0]
             place = ".".join(map(str, first["loc"])) or "its answer"
-            problem = f"In {place}: {first['msg'].removeprefix('Value error, ').rstrip('.')}."
+            problem = f"In {place}: {complaint(first)}"
     if not answers:
         raise Unparsed(problem)
     if any(answer != answers[0] for answer in answers):

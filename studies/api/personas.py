@@ -6,9 +6,8 @@ from typing import Any, cast
 from accounts.api.records import column
 from studies.api.features import Status
 from studies.api.kinds import ENTRY, Entries, Results
-from studies.corpus.gate import STALE
 from studies.personas import material, models
-from studies.personas.views import about
+from studies.personas.triplets import standing_of
 
 SECTION = "Personas"
 
@@ -66,20 +65,17 @@ class OfSample(Results):
     section = SECTION
 
     def prepare(self, rows: Sequence[Any]) -> None:
-        if rows:
-            run = about(self.as_for_a_page, rows[0].run)
-            gate = run["validation"].status if "validation" in run else None
-            self.vectors, self.standing = int(run["vectors"].pk), STALE if run["stale"] else gate
+        self.standing = standing_of(rows[0].run) if rows else {}
 
     @column
     def sample(self, row: Any) -> int:
         """The run whose members' numbers stand for personas here."""
-        return self.vectors
+        return int(self.standing["sample"])
 
     @column
     def status(self, row: Any) -> Status | None:
         """Null if it is not stale and rests on no triplets."""
-        return cast(Status | None, self.standing)
+        return cast(Status | None, self.standing["status"])
 
 
 class SampleMembers(OfSample):

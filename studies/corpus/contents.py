@@ -32,7 +32,7 @@ WRITTEN = ("suggestions", "pairs", "questions", "paraphrases", "sample", "BST qu
 
 def data_stamp(study: Study) -> Hashable:
     """Data changes only when an import is published, or a run that wrote some is chosen."""
-    imports = study.batches.exclude(published_at=None).values_list("published_at", flat=True)
+    imports = study.batches.published().values_list("published_at", flat=True)
     written = study.runs.filter(state=State.DONE, product__in=WRITTEN).values_list("chosen_at", flat=True)
     return study.created_at, *imports, *written
 

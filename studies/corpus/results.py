@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import render
 
 from accounts.access import StudyRequest
+from accounts.paging import page_of
 from studies.corpus.gate import Gate, gate_of
 from studies.corpus.models import ContrastPair, Paraphrase, ProbingQuestion, Suggestion
-from studies.corpus.views import PAGE, labelled
+from studies.corpus.views import labelled
 from studies.llm.usage import usage
 from studies.results import asked_trait, requested_run, results_view
 from workers.current import why_stale
@@ -52,7 +52,7 @@ def corpus_run(request: StudyRequest, product: str) -> HttpResponse:
         gate, found = gate_of(request.study), _rows(run)
         if trait:
             found = found.filter(**{f"{'pair__' if found.model is Paraphrase else ''}facet__trait__name": trait})
-        page = Paginator(found, PAGE).get_page(request.GET.get("page"))
+        page = page_of(request, found)
         context |= {
             "page": page,
             "rows": [_shown(gate, row) for row in page],

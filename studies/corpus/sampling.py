@@ -1,9 +1,12 @@
 """Even, seeded draws from the corpus (triad paper, appendix A.1)."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import zip_longest
+from typing import TypeVar
 
 from pipeline.digest import digest
+
+T = TypeVar("T")
 
 
 def shuffled(keys: Iterable[str], seed: int) -> list[str]:
@@ -20,5 +23,9 @@ def quotas(available: Mapping[str, int], total: int, seed: int) -> dict[str, int
 
 def in_turns(situations: Mapping[str, Iterable[str]], count: int, seed: int) -> list[str]:
     """Up to `count` pairs, taking one from each situation in turn."""
-    turns = zip_longest(*(shuffled(situations[each], seed) for each in shuffled(situations, seed)))
-    return [pair for turn in turns for pair in turn if pair is not None][:count]
+    return evenly(shuffled(situations[each], seed) for each in shuffled(situations, seed))[:count]
+
+
+def evenly(strata: Iterable[Sequence[T]]) -> list[T]:
+    """One from each stratum in turn, so that any first part is as even as it can be."""
+    return [each for turn in zip_longest(*strata) for each in turn if each is not None]

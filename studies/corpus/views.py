@@ -1,18 +1,16 @@
 from collections import defaultdict
 from typing import Any
 
-from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import render
 
 from accounts.access import StudyRequest
+from accounts.paging import page_of
 from studies.corpus.contents import in_use
 from studies.corpus.gate import Gate, gate_of
 from studies.corpus.models import ContrastPair, Facet, ProbingQuestion, Situation, Suggestion
 from studies.results import asked_trait, results_view
-
-PAGE = 50
 
 
 @results_view
@@ -23,7 +21,7 @@ def situations(request: StudyRequest) -> HttpResponse:
         if trait in ("", facet.trait.name):
             claims[situation].append(facet)
     keys = [key for key in in_use(Situation, request.study).values_list("pk", flat=True) if not trait or key in claims]
-    page = Paginator(keys, PAGE).get_page(request.GET.get("page"))
+    page = page_of(request, keys)
     rows = [
         (each, [_label(gate, each.pk, facet.pk) for facet in claims[each.pk]])
         for each in Situation.objects.filter(pk__in=list(page))
@@ -37,7 +35,7 @@ def entries(request: StudyRequest, kind: str) -> HttpResponse:
     found: QuerySet[Any] = in_use(ContrastPair if kind == "pairs" else ProbingQuestion, request.study)
     if trait := asked_trait(request):
         found = found.filter(facet__trait__name=trait)
-    page = Paginator(found, PAGE).get_page(request.GET.get("page"))
+    page = page_of(request, found)
     rows = [(each, [labelled(gate, each)]) for each in page]
     return render(
         request, "studies/corpus.html", {"kind": kind, "page": page, "rows": rows, "sample": gate.corpus.sample}

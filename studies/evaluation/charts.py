@@ -1,11 +1,10 @@
 """The charts of the Situation and Behaviour results."""
 
 from collections import defaultdict
-from typing import Any
 
 from studies.charts import BLUE, GREY, Axis, Plot, ends, intervals
+from workers.stages import Json
 
-Json = dict[str, Any]
 NO_CHANGE = {"value": 0, "low": 0, "high": 0}
 
 

@@ -11,8 +11,8 @@ from pipeline.bootstrap import Estimate
 from pipeline.evaluation.abilities import ABILITIES
 from pipeline.evaluation.paired import accuracy, accuracy_change, paired_means
 from workers.models import Run
+from workers.stages import Json
 
-Json = dict[str, Any]
 Key = tuple[str, float]  # a method and its alpha
 BASELINE = ("baseline", 0.0)
 OVERALL = "all items"

@@ -1,10 +1,10 @@
 from typing import Any
 
-from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse
 from django.shortcuts import render
 
 from accounts.access import StudyRequest
+from accounts.paging import page_of
 from pipeline.evaluation.items import ChoiceItem
 from studies import paper
 from studies.corpus.contents import in_use
@@ -126,9 +126,7 @@ def responses(request: StudyRequest) -> HttpResponse:
     found = run.responses.filter(scoring=context["scoring"], trait__in=["", trait])
     if request.GET.get("only") == "invalid":
         found = found.exclude(invalid="")
-    page = Paginator(found.order_by("item").values_list("item", flat=True).distinct(), ITEMS_PER_PAGE).get_page(
-        request.GET.get("page")
-    )
+    page = page_of(request, found.order_by("item").values_list("item", flat=True).distinct(), ITEMS_PER_PAGE)
     items: dict[int, ChoiceItem]
     if run.product == "situation results":
         items = {item.pk: item.as_choice(0) for item in TraitItem.objects.filter(pk__in=list(page))}

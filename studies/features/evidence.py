@@ -141,3 +141,13 @@ class Evidence:
             candidates, verdicts = candidates.filter(pk__in=keys), verdicts.filter(candidate__in=keys)
         found, judged = {each.pk: each for each in candidates}, {each.candidate_id: each for each in verdicts}
         return [Feature(found[key], judged.get(key), self) for key in (found if keys is None else keys) if key in found]
+
+
+def chosen_in(selection: Run | None) -> set[int]:
+    """The ids of the candidates that stand for their traits."""
+    return {each["candidate"] for each in selection.summary["features"]} if selection else set()
+
+
+def pairs_read(retrieval: Run) -> dict[int, list[int]]:
+    """By trait."""
+    return {spec["trait"]: spec["pairs"] for spec in retrieval.shards.values_list("spec", flat=True)}

@@ -1,9 +1,9 @@
-from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 
 from accounts.access import READERS, StudyRequest, study_view
+from accounts.paging import page_of
 from annotation.models import Item
 from annotation.reports.report import namer
 from annotation.rounds import rounds_of
@@ -18,7 +18,6 @@ from studies.results import asked_trait, requested_run, results_view
 from workers.current import current_run_ids, standings, why_stale
 from workers.models import State
 
-PAGE = 50
 SHOW = {"probed": "Probed", "valid": "Kept", "all": "All candidates"}
 
 
@@ -43,7 +42,7 @@ def feature_list(request: StudyRequest) -> HttpResponse:
     show, sort = request.GET.get("show", ""), request.GET.get("sort", "")
     show = show if show in SHOW else "probed" if "families" in evidence.runs and not query else "all"
     shown = sorted(lists[show], key=listing.SORTS.get(sort, listing.SORTS["rank"])[1])
-    page = Paginator(shown, PAGE).get_page(request.GET.get("page"))
+    page = page_of(request, shown)
 
     def link(key: int) -> str:
         return reverse("feature", args=[request.study.slug, key], query={"run": run.pk} if run else {})

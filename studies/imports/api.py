@@ -162,4 +162,4 @@ class Batches(StudyRecords):
     filters = ["kind"]
 
     def rows(self) -> QuerySet[Batch]:
-        return self.study.batches.exclude(published_at=None)
+        return self.study.batches.published()

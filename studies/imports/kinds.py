@@ -1,4 +1,3 @@
-from studies.imports.benchmarks import PortraitImporter, SocialEvalImporter, TraitDevelopmentImporter, TraitTestImporter
 from studies.imports.corpus import PairImporter, QuestionImporter, SituationImporter
 from studies.imports.importer import Importer
 from studies.imports.paraphrases import ParaphraseImporter
@@ -9,6 +8,8 @@ from studies.imports.personas import (
     ProbeImporter,
     TurnImporter,
 )
+from studies.imports.socialeval import SocialEvalImporter
+from studies.imports.trait_items import PortraitImporter, TraitDevelopmentImporter, TraitTestImporter
 from studies.imports.traits import TraitImporter
 from studies.imports.votes import VoteImporter
 

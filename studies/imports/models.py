@@ -10,6 +10,11 @@ from workers.models import Run
 M = TypeVar("M", bound=models.Model)
 
 
+class Batches(models.QuerySet["Batch"]):
+    def published(self) -> Self:
+        return self.exclude(published_at=None)
+
+
 class Batch(models.Model):
     """One imported file, with the credit that a release owes for it."""
 
@@ -22,6 +27,8 @@ class Batch(models.Model):
     added = models.PositiveIntegerField(default=0)
     published_at = models.DateTimeField(null=True, help_text="Until then, its rows are hidden.")
     beat_at = models.DateTimeField(null=True, default=timezone.now, help_text="Null once it has been given up.")
+
+    objects = Batches.as_manager()
 
     class Meta:
         ordering = ["id"]

@@ -3,10 +3,10 @@
 import json
 
 from pipeline.streams import csv_text
-from studies.imports.benchmarks import SocialEvalImporter
 from studies.imports.columns import Options, Reading
 from studies.imports.importer import STARTER
 from studies.imports.kinds import KINDS
+from studies.imports.socialeval import SocialEvalImporter
 
 ROWS = 3
 VOTE_COLUMNS = "item,trait,rater,label,task,comment,source"

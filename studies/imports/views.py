@@ -3,13 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
-from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import content_disposition_header
 from django_htmx.http import HttpResponseClientRefresh
 
 from accounts.access import ADMINS, StudyRequest, study_view
+from accounts.paging import page_of
 from pipeline.errors import TriadError
 from pipeline.tables import SeveralSheets
 from studies.imports import uploads
@@ -21,7 +21,6 @@ from studies.imports.models import Upload
 from studies.imports.templates import template
 from workers.sweeper import unattended
 
-PAGE = 50
 LISTED_AT = {"traits", "situations", "pairs", "questions"}
 
 
@@ -30,8 +29,8 @@ def import_page(request: StudyRequest) -> HttpResponse:
     form = FileForm(request.POST or None, request.FILES or None, initial={"kind": request.GET.get("kind", "pairs")})
     if form.is_valid():
         return redirect(uploads.receive(study=request.study, by=request.user, **form.cleaned_data))
-    batches = request.study.batches.exclude(published_at=None).order_by("-pk")
-    page = Paginator(batches, PAGE).get_page(request.GET.get("page"))
+    batches = request.study.batches.published().order_by("-pk")
+    page = page_of(request, batches)
     context = {"kind": "imports", "form": form, "kinds": TITLES, "page": page}
     return render(request, "imports/start.html", context | {"unfinished": request.study.uploads.exclude(path="")[:10]})
 
@@ -64,7 +63,7 @@ def upload_page(request: StudyRequest, key: int) -> HttpResponse:
     if request.htmx and request.method == "GET":
         return HttpResponseClientRefresh()
     outcome = Outcome(**upload.outcome or {})
-    context |= {"outcome": outcome, "page": Paginator(_by_cause(outcome), PAGE).get_page(request.GET.get("page"))}
+    context |= {"outcome": outcome, "page": page_of(request, _by_cause(outcome))}
     if upload.state == "done":
         listed_at = upload.kind if upload.kind in LISTED_AT else "rounds" if upload.kind == "votes" else ""
         return render(request, "imports/done.html", context | {"listed_at": listed_at})

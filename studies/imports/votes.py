@@ -1,7 +1,7 @@
-"""Votes that were cast elsewhere, matched to the items that a round would show."""
+"""Votes that were cast elsewhere: their columns, labels and raters."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 from functools import cache
@@ -9,104 +9,21 @@ from pathlib import Path
 
 from django.utils import timezone
 
-from accounts.models import Study
-from annotation.imported import Case, ImportedRound, OutsideVote, stored_cases
+from annotation.imported import Case, OutsideVote
 from annotation.models import Phase
 from annotation.tasks import FACET_LABELLING, TASKS, Choice, Discussion, Draft, Task
-from pipeline.digest import digest
 from pipeline.errors import TriadError
 from pipeline.tables import Table, fold
-from studies.corpus.models import Situation
 from studies.imports import layouts, vote_layouts
 from studies.imports.importer import PLAIN, Importer, Layout, Record, loosely, short
 from studies.imports.traits import Vocabulary
-from studies.imports.writing import Change, Writer
+from studies.imports.vote_gathering import Catalogue, Gathering, VoteKey
+from studies.imports.writing import Change
 from studies.reviews import REVIEWS
 
 MAX_SOURCES, MAX_RATERS = 20, 1000
-CHUNK = 200
 ELSEWHERE = "another tool"
 YES_NO = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-VoteKey = tuple[str, str, str]
-
-
-class Catalogue:
-    """The study's items for one task, by everything that a file may call them: hash, title or situation id."""
-
-    def __init__(self, study: Study, task: Task) -> None:
-        try:
-            self.drafts, self.why_none = {digest(each.content): each for each in REVIEWS[task.name].drafts(study)}, ""
-        except TriadError as error:
-            self.drafts, self.why_none = {}, str(error)
-        keys = dict(Situation.objects.filter(study=study).values_list("pk", "key"))
-        self.named: dict[str, list[str]] = defaultdict(list)
-        for content, draft in self.drafts.items():
-            for name in {content, loosely(draft.title), loosely(keys.get(draft.subject.get("situation", 0), ""))}:
-                self.named[name].append(content)
-
-    def find(self, name: str, given_group: str) -> str:
-        group = fold(given_group)
-        found = [each for each in self.named.get(loosely(name), []) if group in ("", fold(self.drafts[each].group))]
-        if len(found) > 1:
-            advice = "Name it by its `content_hash`." if group else "Add a column “trait”."
-            raise TriadError(f"{len(found)} items are called “{name[:80]}”. {advice}")
-        if not found:
-            advice = self.why_none or "Name a situation by its id or its exact text, and other items by their title."
-            raise TriadError(
-                f"The study has no item “{name[:80]}”{group and f' for {given_group}'} to vote on. {advice}"
-            )
-        return found[0]
-
-
-class Gathering:
-    """All the votes of one source on one task: those imported before, and the file's."""
-
-    def __init__(self, study: Study, task: Task, source: str, catalogue: Catalogue) -> None:
-        self.round, self.catalogue = ImportedRound(study, task, source), catalogue
-        self.cases = stored_cases(study, task, source)
-        self.raters = {loosely(rater): rater for case in self.cases.values() for _, rater, _ in case.votes}
-        self.in_file: set[tuple[str, VoteKey]] = set()
-        self.changed, self.file_name = False, ""
-
-    def keep_only_the_file(self) -> int:
-        """Returns how many votes that retires."""
-        gone = [(content, key) for content, case in self.cases.items() for key in case.votes]
-        gone = [each for each in gone if each not in self.in_file]
-        for content, key in gone:
-            del self.cases[content].votes[key]
-        self.cases = {content: case for content, case in self.cases.items() if case.votes}
-        self.changed |= bool(gone)
-        return len(gone)
-
-    def check(self) -> None:
-        task = self.round.task
-        for case in self.cases.values():
-            for name, rater, _ in case.votes:
-                if (name, rater, Phase.BLIND) not in case.votes:
-                    raise TriadError(
-                        f"{rater} has a final vote on “{case.draft.title[:80]}”, but no blind one. Add it."
-                    )
-            auditors = [key for key, vote in case.votes.items() if key[0] == task.name and vote.seated]
-            if task.escalates_to and len(auditors) > task.seats and not case.gold_label:
-                raise TriadError(
-                    f"“{case.draft.title[:80]}” has {len(auditors)} votes, and {task.name} takes {task.seats}. "
-                    "Import several raters' votes as judge_reliability."
-                )
-
-    def size(self) -> int:
-        return len(self.cases) if self.changed else 0
-
-    def write(self, writer: Writer) -> None:
-        cases, self.file_name = list(self.cases.values()), writer.batch.file_name
-        population = self.catalogue.drafts | {content: case.draft for content, case in self.cases.items()}
-        with writer.turn():
-            self.round.begin(len(cases), population.values())
-        for start in range(0, len(cases), CHUNK):
-            with writer.turn(len(chunk := cases[start : start + CHUNK])):
-                self.round.add(chunk)
-
-    def publish(self) -> None:
-        self.round.publish(self.file_name)
 
 
 class VoteImporter(Importer):
@@ -172,10 +89,8 @@ class VoteImporter(Importer):
         phase = fold(record["phase"]) or Phase.BLIND.value
         if phase not in Phase.values or (phase == Phase.FINAL and task.discussion == Discussion.NEVER):
             raise TriadError(f"“phase” is “{record['phase'][:40]}”. Write blind, or final for a task with discussion.")
-        key, vote = (
-            (task.name, gathering.raters.setdefault(loosely(rater), rater), phase),
-            self._vote(record, task, draft),
-        )
+        key = (task.name, gathering.raters.setdefault(loosely(rater), rater), phase)
+        vote = self._vote(record, task, draft)
         case = gathering.cases.setdefault(content, Case(draft))
         if record["gold_label"]:
             case.gold_label = self._choice(record["gold_label"], task, draft).label

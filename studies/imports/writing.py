@@ -76,7 +76,7 @@ def write_batch(batch: Batch, changes: Sequence[Change], *, after: int | None, p
 
 
 def last_published(study: Study) -> int | None:
-    return study.batches.exclude(published_at=None).values_list("pk", flat=True).last()
+    return study.batches.published().values_list("pk", flat=True).last()
 
 
 @transaction.atomic

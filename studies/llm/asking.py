@@ -17,7 +17,7 @@ from studies.llm.params import LlmParams
 from studies.llm.prompts import closing, prompt_of
 from studies.llm.role import Role
 from workers.attempt import Attempt
-from workers.stages import Json
+from workers.stages import Json, totals_of
 
 LOOKUP = 500
 """Recipes in one query, which SQLite limits."""
@@ -97,7 +97,7 @@ def tally(answers: Sequence[object]) -> Json:
 
 def outcome_of(summaries: Sequence[Json], headline: str) -> Json:
     """For a run's summary, from its shards' tallies."""
-    replies, unparsed = (sum(summary[name] for summary in summaries) for name in ("replies", "unparsed"))
+    replies, unparsed = totals_of(summaries, ("replies", "unparsed")).values()
     if unparsed and unparsed == replies:  # so that it doesn't take the place of a run that worked
         problem = next(problem for summary in summaries for problem in summary["problems"])
         raise TriadError(

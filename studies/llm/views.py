@@ -1,17 +1,15 @@
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
-from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from accounts.access import ADMINS, READERS, StudyRequest, study_view
+from accounts.paging import page_of
 from pipeline.errors import TriadError
 from studies.llm.models import Call
 from studies.llm.prompts import closing, save_prompt, versions
 from studies.llm.roles import FILTER, ROLES
 from studies.llm.usage import usage
-
-PAGE = 50
 
 
 @study_view(READERS, ["GET", "POST"])
@@ -45,5 +43,5 @@ def calls(request: StudyRequest) -> HttpResponse:
         found = found.filter(run=run)
     unparsed = request.GET.get("show") == "unparsed"
     shown = (found.exclude(problem="") if unparsed else found).order_by("-pk")
-    page = Paginator(shown, PAGE).get_page(request.GET.get("page"))
+    page = page_of(request, shown)
     return render(request, "llm/calls.html", {"run": run, "usage": usage(found), "unparsed": unparsed, "page": page})

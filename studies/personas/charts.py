@@ -1,10 +1,8 @@
 """The charts of the persona results."""
 
-from typing import Any
-
 from studies.charts import Axis, bars
+from workers.stages import Json
 
-Json = dict[str, Any]
 BARS = 40
 
 

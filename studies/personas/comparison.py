@@ -10,8 +10,6 @@ from studies.personas.planning import GEODESIC
 from workers.stages import Json
 
 MEASURES = ("ic", "repetition", "ts", "ma", "monotonicity")
-FEWEST_PAIRS = 8
-"""With fewer, a bootstrap interval is far too narrow."""
 
 
 def by_method(paths: Sequence[Json], measures: Sequence[str], seed: int) -> Iterator[Json]:
@@ -27,8 +25,8 @@ def by_method(paths: Sequence[Json], measures: Sequence[str], seed: int) -> Iter
         pairs = [tuple(each["pair"]) for each in paths if (each["group"], each["method"]) == (group, method)]
         own = np.array([values[pair, method] for pair in pairs])
         geodesic = np.array([values.get((pair, GEODESIC), np.full(len(measures), np.nan)) for pair in pairs])
-        withheld = dict.fromkeys(("low", "high") if len(pairs) < FEWEST_PAIRS else ())
-        found = [each and asdict(each) | withheld for each in bootstrap(np.hstack([own, own - geodesic]), _means, seed)]
+        estimates = bootstrap(np.hstack([own, own - geodesic]), _means, seed)
+        found = [each and asdict(each.resting_on(len(pairs))) for each in estimates]
         changes = {
             f"{name}_change": each if method != GEODESIC else None
             for name, each in zip(measures, found[len(measures) :], strict=True)

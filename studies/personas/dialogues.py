@@ -12,10 +12,11 @@ from pipeline.judges.coherence import repetition
 from pipeline.manifold import transitions
 from pipeline.progress import part
 from studies import resources
+from studies.corpus.sampling import evenly
 from studies.personas.material import InventoryItem, Turn
 from studies.personas.models import Dialogue, PersonaPath
 from studies.personas.params import SpeechParams
-from studies.personas.sampling import evenly, required
+from studies.personas.sampling import required
 from studies.stage_params import EMBEDDER
 from workers.attempt import Attempt
 from workers.current import ancestry

@@ -10,14 +10,14 @@ from accounts.datasets import dataset
 from accounts.models import Study
 from pipeline.streams import JSON, Rows
 from studies.corpus.contents import in_use
-from studies.corpus.gate import STALE
 from studies.personas import arrays
 from studies.personas.bst import answered
 from studies.personas.comparison import MEASURES
 from studies.personas.material import BstQuestion, InventoryItem, Persona, Probe, Turn
 from studies.personas.sampling import UNTYPED
-from studies.personas.triplets import validation_of
-from workers.current import ancestry, current_runs, why_stale
+from studies.personas.tables import expression_of
+from studies.personas.triplets import standing_of
+from workers.current import current_runs
 from workers.models import Run
 
 Row = dict[str, Any]
@@ -28,14 +28,9 @@ PATH = {"start": int, "end": int, "group": str, "deviation": float, "method": st
 
 
 def _current(study: Study, product: str) -> Iterator[tuple[Run, Row]]:
-    """The product's run, if there is one, and the columns that name it. `sample` is the run that numbers personas."""
+    """The product's run, if there is one, and the columns that name it."""
     if run := current_runs(study).get(product):
-        runs = ancestry(run)
-        gate = validation_of(runs["triplets"]).status if "triplets" in runs else None
-        yield (
-            run,
-            {"run": run.pk, "sample": runs["persona vectors"].pk, "status": STALE if why_stale(study, [run]) else gate},
-        )
+        yield run, {"run": run.pk, **standing_of(run)}
 
 
 @dataset("A persona in use.", id=int, persona=str, name=str, type=str, group=str, source=str)
@@ -155,7 +150,7 @@ def steering(study: Study) -> Iterator[Row]:
 )  # fmt: skip
 def dialogues(study: Study) -> Iterator[Row]:
     for run, about in _current(study, "dialogues"):
-        judged = current_runs(study).get("expression scores")
+        judged = expression_of(run)
         scores = dict(judged.expressions.values_list("dialogue", "score")) if judged else {}
         own = ("id", "point", "share", "replies", "traits", "consistency", "repetition")
         for row in run.dialogues.values(*own, **{name: F(f"path__{name}") for name in PATH}).iterator(200):

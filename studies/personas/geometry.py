@@ -85,11 +85,9 @@ def vectors_at(vectors: Run, pooling: str, layer: int) -> np.ndarray:
 
 def ablations(geometry: Run) -> dict[str, tuple[str, int, Settings]]:
     """The paper's (Table 4), and Triad's other pooling: for each, a pooling, a layer and settings."""
-    vectors, params, layer = (
-        ancestry(geometry)["persona vectors"],
-        GeometryParams(**geometry.params),
-        geometry.summary["layer"],
-    )
+    vectors = ancestry(geometry)["persona vectors"]
+    params = GeometryParams(**geometry.params)
+    layer = geometry.summary["layer"]
     base = params.settings
     changed = {
         "isotropic edges": replace(base, isotropic=True),

@@ -2,9 +2,7 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import zip_longest
-from typing import TypeVar
+from collections.abc import Mapping
 
 from django.db.models import Count, F, QuerySet, Sum
 
@@ -13,12 +11,12 @@ from accounts.models import Study
 from pipeline.digest import digest
 from pipeline.errors import TriadError
 from studies.corpus.contents import E, data_stamp, in_use
+from studies.corpus.sampling import evenly
 from studies.imports.traits import STARTER
 from studies.personas.material import Persona
 from studies.personas.models import PersonaType
 from workers.current import current_run_ids
 
-T = TypeVar("T")
 UNTYPED = "untyped"
 
 
@@ -30,11 +28,6 @@ def required(model: type[E], study: Study, kind: str) -> QuerySet[E]:
             f"with `triadsite load {kind} {STARTER / kind}.csv --study {study.slug}`."
         )
     return found
-
-
-def evenly(strata: Iterable[Sequence[T]]) -> list[T]:
-    """One from each stratum in turn, so that any first part is as even as it can be."""
-    return [each for turn in zip_longest(*strata) for each in turn if each is not None]
 
 
 @kept_while(data_stamp)

@@ -6,9 +6,10 @@ from pipeline.manifold.behaviour import CHOICE, COMBINED
 from studies.personas import charts
 from studies.personas.paper import ABLATIONS, Published
 from studies.personas.planning import METHODS
+from workers.current import current_runs
 from workers.models import Run
+from workers.stages import Json
 
-Json = dict[str, Any]
 GROUPS = {"high": "Pairs of high deviation", "low": "Pairs of low deviation", "random": "Random pairs"}
 
 
@@ -37,6 +38,12 @@ def tcr_tables(summary: Json, sets: list[Json], paper: Published) -> Json:
         "quartiles": [each | {"paper": gain} for each, gain in zip(summary["quartiles"], gains, strict=False)],
         "ablations": rows(summary["ablations"], {name: each[0] for name, each in ABLATIONS.items()}),
     }
+
+
+def expression_of(spoken: Run) -> Run | None:
+    """The current expression scores, if they are of these dialogues."""
+    judged = current_runs(spoken.study).get("expression scores")
+    return judged if judged and judged.inputs["dialogues"] == spoken.pk else None
 
 
 def steering_groups(spoken: Run, judged: Run | None, paper: Published) -> list[Json]:

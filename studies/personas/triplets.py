@@ -12,10 +12,11 @@ from annotation.models import Item, Status
 from annotation.rounds import rounds_of
 from annotation.tasks import TRIPLET_VALIDATION, Draft, triplet_draft
 from pipeline.errors import TriadError
-from studies.corpus.gate import AUDITED, PROVISIONAL
+from studies.corpus.gate import AUDITED, PROVISIONAL, STALE
 from studies.personas.bst import answered
-from workers.current import ancestry, current_runs
+from workers.current import ancestry, current_runs, why_stale
 from workers.models import Run
+from workers.stages import Json
 
 QUESTIONS_SHOWN = 6
 
@@ -78,3 +79,10 @@ def validation_of(triplets: Run) -> Validation:
     }
     latest = items.values("round").annotate(**counts).order_by("round").last()
     return Validation(**latest) if latest else Validation()
+
+
+def standing_of(run: Run) -> Json:
+    """Of any persona result: the run that numbers its personas, and its status, if it is stale or rests on triplets."""
+    runs = ancestry(run)
+    gate = validation_of(runs["triplets"]).status if "triplets" in runs else None
+    return {"sample": runs["persona vectors"].pk, "status": STALE if why_stale(run.study, [run]) else gate}

@@ -3,24 +3,23 @@
 from collections.abc import Collection
 from typing import Any
 
-from django.core.paginator import Paginator
-from django.db.models import Count, OuterRef, QuerySet, Subquery
+from django.db.models import Count, OuterRef, Subquery
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from accounts.access import StudyRequest
+from accounts.paging import page_of
 from studies.corpus.contents import in_use
 from studies.personas import charts, paper
 from studies.personas.bst import answered
 from studies.personas.material import BstQuestion, InventoryItem, Persona, Probe, Turn
 from studies.personas.models import Member, PersonaType
-from studies.personas.tables import steering_groups, tcr_tables
+from studies.personas.tables import expression_of, steering_groups, tcr_tables
 from studies.personas.triplets import validation_of
 from studies.results import requested_run, results_view
-from workers.current import ancestry, current_run_ids, current_runs, why_stale
+from workers.current import ancestry, current_run_ids, why_stale
 from workers.models import Run, State
 
-PAGE = 50
 MATERIAL: dict[str, Any] = {
     "personas": Persona,
     "probes": Probe,
@@ -40,10 +39,6 @@ def about(request: StudyRequest, run: Run | None) -> Context:
     context = {"run": run, "vectors": vectors, "runs": runs, "stale": why_stale(request.study, [run])}
     context["paper"] = paper.nearest_to(vectors.params["model"])
     return context | ({"validation": validation_of(runs["triplets"])} if "triplets" in runs else {})
-
-
-def _page(request: StudyRequest, rows: QuerySet[Any, Any]) -> Any:
-    return Paginator(rows, PAGE).get_page(request.GET.get("page"))
 
 
 def _either(request: StudyRequest, *products: str) -> Run | None:
@@ -68,7 +63,7 @@ def material(request: StudyRequest, kind: str) -> HttpResponse:
     return render(
         request,
         "personas/material.html",
-        context | {"page": _page(request, rows.order_by("position") if kind == "turns" else rows)},
+        context | {"page": page_of(request, rows.order_by("position") if kind == "turns" else rows)},
     )
 
 
@@ -76,7 +71,7 @@ def material(request: StudyRequest, kind: str) -> HttpResponse:
 def vectors(request: StudyRequest) -> HttpResponse:
     context = about(request, run := requested_run(request, "persona vectors"))
     if run:
-        context["page"] = _page(request, run.members.select_related("persona").defer("replies"))
+        context["page"] = page_of(request, run.members.select_related("persona").defer("replies"))
     return render(request, "personas/vectors.html", context)
 
 
@@ -111,7 +106,7 @@ def bst(request: StudyRequest) -> HttpResponse:
 def triplets(request: StudyRequest) -> HttpResponse:
     context = about(request, run := requested_run(request, "triplets"))
     if run:
-        page = _page(request, run.triplets.filter(labels=run.summary["main"]))
+        page = page_of(request, run.triplets.filter(labels=run.summary["main"]))
         named = {number for each in page for number in (each.anchor, each.positive, each.negative)}
         members = members_numbered(context["vectors"], named)
         rows = [([members[number] for number in (each.anchor, each.positive, each.negative)], each) for each in page]
@@ -137,13 +132,11 @@ def steering(request: StudyRequest) -> HttpResponse:
     run = _either(request, "dialogues", "paths", "expression scores")
     context = about(request, run)
     if run:
-        runs, judged = context["runs"], current_runs(request.study).get("expression scores")
+        runs = context["runs"]
         if spoken := runs.get("dialogues"):
-            judged = runs.get("expression scores") or (
-                judged if judged and judged.inputs["dialogues"] == spoken.pk else None
-            )
+            judged = runs.get("expression scores") or expression_of(spoken)
             context |= {"spoken": spoken, "judged": judged, "groups": steering_groups(spoken, judged, context["paper"])}
-        context["page"] = _page(request, runs["paths"].paths.filter(method="geodesic"))
+        context["page"] = page_of(request, runs["paths"].paths.filter(method="geodesic"))
         named = {number for each in context["page"] for number in (each.start, each.end)}
         members = members_numbered(context["vectors"], named)
         context["pairs"] = [(members[each.start], members[each.end], each) for each in context["page"]]

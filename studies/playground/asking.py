@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from accounts.api.reading import Body
 from accounts.models import Study, User
+from annotation.blindness import refuse_reviewer
 from pipeline.errors import TriadError
 from pipeline.manifold.paths import walk
 from studies.features.evidence import Evidence, Feature
@@ -79,6 +80,7 @@ def _by_path(study: Study, place: Place) -> Json:
 
 def try_out(*, study: Study, trial: Trial, by: User) -> Errand:
     """In the spec, `model` is the run that names it."""
+    refuse_reviewer(study, by)
     steering = _by_path(study, trial.path) if trial.path else _by_features(study, trial)
     spec = trial.model_dump(include={"text", "max_new_tokens", "temperature", "seed"}) | steering
     return send_errand(study=study, kind=trial.kind, spec=spec, by=by)

@@ -5,10 +5,10 @@ from django.shortcuts import get_object_or_404, render
 from pydantic import ValidationError
 
 from accounts.access import ADMINS, StudyRequest, study_view
-from annotation.exports import refuse_reviewer
+from annotation.blindness import refuse_reviewer
 from annotation.tasks import VALID
-from pipeline.errors import TriadError
-from studies.features.evidence import Evidence
+from pipeline.errors import TriadError, complaint
+from studies.features.evidence import Evidence, chosen_in
 from studies.personas.planning import METHODS
 from studies.personas.views import members_numbered
 from studies.playground.asking import MAX_FEATURES, MAX_TEXT, MAX_TOKENS, Trial, try_out
@@ -30,7 +30,7 @@ def _features(request: StudyRequest, selection: Run | None) -> dict[str, Any]:
     """Those asked for, the chosen ones, then the kept ones, then the best ranked."""
     evidence, traits = Evidence(request.study), dict(request.study.traits.values_list("pk", "name"))
     asked = [key for key in _numbers(request, "feature") if key in evidence.outlines][:MAX_FEATURES]
-    chosen = {each["candidate"] for each in selection.summary["features"]} if selection else set()
+    chosen = chosen_in(selection)
     ranked = sorted(
         evidence.outlines.values(),
         key=lambda each: (each.key not in asked, each.key not in chosen, evidence.label(each) != VALID, each.rank),
@@ -82,8 +82,7 @@ def _trial(form: QueryDict) -> Trial:
     except ValidationError as error:
         first = error.errors()[0]
         name = str(first["loc"][0]) if first["loc"] else ""
-        problem = first["msg"].removeprefix("Value error, ")
-        raise TriadError(f"{FIELDS.get(name, name.capitalize())}: {problem}.".removeprefix(": ")) from error
+        raise TriadError(f"{FIELDS.get(name, name.capitalize())}: {complaint(first)}".removeprefix(": ")) from error
 
 
 def _shown(request: StudyRequest, errand: Errand) -> HttpResponse:

@@ -9,7 +9,7 @@ from studies import paper
 from studies.features.evidence import Evidence
 from studies.features.models import Candidate
 from studies.profiles.evidence import evidence_of, with_status
-from studies.results import requested_run, results_view
+from studies.results import asked_trait, requested_run, results_view
 from workers.current import Standing, why_stale
 from workers.models import State
 
@@ -20,8 +20,8 @@ HEAT_LEVELS = 5  # profile.css has a class for each
 def profile_list(request: StudyRequest) -> HttpResponse:
     context: dict[str, Any] = {}
     if run := requested_run(request, "profiles"):
-        evidence, trait = evidence_of(run), request.GET.get("trait")
-        rows = [row for row in with_status(evidence) if trait in (None, "", row[0].candidate.trait.name)]
+        evidence, trait = evidence_of(run), asked_trait(request)
+        rows = [row for row in with_status(evidence) if trait in ("", row[0].candidate.trait.name)]
         absent = any(profile.paraphrases is None for profile, _ in rows)
         context = {"run": run, "evidence": evidence, "rows": rows, "absent": absent, "paper": paper}
     return render(request, "studies/profiles.html", context)

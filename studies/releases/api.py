@@ -13,7 +13,7 @@ from accounts.api import caller
 from accounts.api.reading import read_body
 from accounts.api.records import StudyRecords, detail
 from accounts.api.schema import Json
-from annotation.exports import refuse_reviewer
+from annotation.blindness import refuse_reviewer
 from studies.downloads import SECTION
 from studies.releases.models import Release
 from studies.releases.params import STAGE, ReleaseParams

@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from hashlib import sha256
-from typing import IO, Any
+from typing import IO
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from django.utils import timezone
@@ -27,8 +27,8 @@ from studies.releases.params import ReleaseParams
 from studies.releases.public import public_name, public_settings, public_source
 from studies.releases.terms import COUNTED
 from studies.vectors import SAFETENSORS, VECTORS
+from workers.stages import Json
 
-Json = dict[str, Any]
 WITHHELD = ("comment",)
 """Reviewers wrote these for their colleagues, and may have named them."""
 PUBLIC = {"source": public_source, "model": public_name}

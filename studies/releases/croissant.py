@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 from datetime import datetime
 from pathlib import PurePosixPath
-from typing import Any
 
 from pipeline.streams import JSON, Columns, Kind
 from studies.releases.terms import Manifest, citation, licences, title
+from workers.stages import Json
 
-Json = dict[str, Any]
 TERMS = (
     "citeAs column extract field fileObject fileProperty fileSet format includes isLiveDataset jsonPath key md5 "
     "parentField path recordSet references regex repeated replace samplingRate separator source subField transform "

@@ -8,17 +8,15 @@ from annotation.models import Round, Status
 from studies.releases.public import public_name, public_settings
 from workers.current import standings
 from workers.models import State
+from workers.stages import Json
 
-Json = dict[str, Any]
 COEFFICIENTS = ("fleiss_kappa", "krippendorff_alpha")
 NOT_RESEARCH = ("release", "import")
 """The products of stages that only move data."""
 
 
 def imports(study: Study) -> list[Json]:
-    batches = study.batches.exclude(published_at=None).values(
-        "kind", "file_name", "sha256", "added", "credit", "licence"
-    )
+    batches = study.batches.published().values("kind", "file_name", "sha256", "added", "credit", "licence")
     return [{**each, "file_name": public_name(each["file_name"])} for each in batches]
 
 
@@ -48,7 +46,7 @@ def round_summary(round: Round, report: Mapping[str, Any]) -> Json:
         for each in reversed(report["figures"])  # the figures of all groups pooled come first
         if each["section"] == "agreement"
     }
-    items = round.items.exclude(status=Status.WITHDRAWN)
+    items = round.live_items
     return {
         "id": round.pk,
         "task": round.task.title,

@@ -7,7 +7,7 @@ from django.shortcuts import redirect, render
 
 from accounts.access import READERS, StudyRequest, study_view
 from accounts.models import Role, Study, User
-from annotation.exports import refuse_reviewer
+from annotation.blindness import refuse_reviewer
 from annotation.rounds import rounds_of
 from pipeline.errors import TriadError
 from studies.releases.models import Release

@@ -11,7 +11,7 @@ from accounts.access import READERS
 from accounts.api import api_study, caller
 from accounts.api.schema import Json, answers
 from accounts.models import Study
-from annotation.exports import refuse_reviewer
+from annotation.blindness import refuse_reviewer
 from studies.report import views
 from studies.report.document import Report
 from studies.report.exhibits import Number, Row, Table

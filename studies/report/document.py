@@ -99,7 +99,7 @@ class Report:
             },
             "pairs": count_of(self.study, ContrastPair),
             "questions": count_of(self.study, ProbingQuestion),
-            "credits": self.study.batches.exclude(published_at=None)
+            "credits": self.study.batches.published()
             .exclude(credit="")
             .order_by("credit")
             .values_list("credit", "licence")

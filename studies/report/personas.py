@@ -3,7 +3,7 @@
 from studies.charts import intervals
 from studies.personas.charts import geometry_charts
 from studies.personas.paper import Published, nearest_to
-from studies.personas.tables import steering_groups, tcr_tables
+from studies.personas.tables import expression_of, steering_groups, tcr_tables
 from studies.report.exhibits import Cell, Exhibits, Figure, Number, Row, Source, Sources, Table, count, estimate
 from workers.current import ancestry
 from workers.stages import Json
@@ -134,15 +134,11 @@ def distances(sources: Sources) -> Exhibits:
             )
             for each in found["quartiles"]
         ]
-        header, note = (
-            ["Deviation", "Euclidean", "Geodesic", "Points gained", "Paper"],
-            "Percent right, in quarters of the triplets.",
-        )
+        header = ["Deviation", "Euclidean", "Geodesic", "Points gained", "Paper"]
+        note = "Percent right, in quarters of the triplets."
         yield Table("tcr-quartiles", "Triplet consistency by deviation", note, header, rows, "Table K.1")
-        header, rows = (
-            ["Change", "Percent right", "Points over the geodesic", "Paper"],
-            _rates(found["ablations"], source),
-        )
+        header = ["Change", "Percent right", "Points over the geodesic", "Paper"]
+        rows = _rates(found["ablations"], source)
         yield Table(
             "tcr-ablations",
             "Ablations of the distance",
@@ -180,8 +176,7 @@ def distances(sources: Sources) -> Exhibits:
 def steering(sources: Sources) -> Exhibits:
     if not (run := sources.runs.get("dialogues")):
         return
-    judged, source = sources.runs.get("expression scores"), sources.source("dialogues", "steering")
-    judged = judged if judged and judged.inputs["dialogues"] == run.pk else None
+    judged, source = expression_of(run), sources.source("dialogues", "steering")
     measures = STEERING | ({"expression": "Expression"} if judged else {})
     counterparts = {"high": "Tables 3 and L.1", "low": "Table K.2", "ablations": "Table 4"}
     for group in steering_groups(run, judged, _paper(sources)):

@@ -43,10 +43,8 @@ def _personas(sources: Sources) -> Iterator[tuple[str, Cell, Source]]:
         yield "Dimension, by maximum likelihood", Number(run.summary["intrinsic_dimension"]["mle"], ".1f"), source
         yield "Mean curvature", Number(run.summary["curvature"]["mean"]), source
     if run := sources.runs.get("triplet consistency"):
-        source, (euclidean, *_, geodesic) = (
-            sources.source("triplet consistency", "tcr"),
-            run.summary["tables"][-1]["rates"],
-        )
+        source = sources.source("triplet consistency", "tcr")
+        euclidean, *_, geodesic = run.summary["tables"][-1]["rates"]
         yield "Percent of triplets right, by Euclidean distance", estimate(euclidean["tcr"], ".1f", 100), source
         yield "Points that the geodesic adds", points(geodesic["gain"]), source
     if run := sources.runs.get("tuned distance"):

@@ -10,7 +10,7 @@ from studies.corpus.gate import AUDITED, PROVISIONAL, STALE, gate_of
 from studies.corpus.models import ContrastPair
 from studies.evaluation.charts import dose_response, gains_and_costs
 from studies.evaluation.running import SCORINGS
-from studies.features.evidence import Evidence
+from studies.features.evidence import Evidence, chosen_in
 from studies.profiles.models import Profile
 from studies.profiles.views import heat
 from studies.report.exhibits import Exhibits, Figure, Number, Row, Source, Sources, Table, count, estimate
@@ -88,7 +88,7 @@ def candidates(sources: Sources) -> Exhibits:
 def _featured(sources: Sources) -> list[Profile]:
     """For each trait its chosen feature, or else its best ranked."""
     selection = sources.runs.get("selection")
-    chosen = {each["candidate"] for each in selection.summary["features"]} if selection else set()
+    chosen = chosen_in(selection)
     listed = sources.runs["profiles"].profiles.values_list("candidate__trait", "candidate")
     best = dict([*reversed(listed), *(each for each in listed if each[1] in chosen)])
     profiles = sources.runs["profiles"].profiles.filter(candidate__in=best.values())
@@ -179,19 +179,15 @@ def tested(sources: Sources, product: str) -> list[tuple[Json, Json, Source]]:
     if not (run := sources.runs.get(product)):
         return []
     selection = ancestry(run)["selection"] if product in sources.stale else sources.runs["selection"]
-    evidence, features = (
-        evidence_behind(sources, product),
-        {each["name"]: each for each in selection.summary["features"]},
-    )
+    evidence = evidence_behind(sources, product)
+    features = {each["name"]: each for each in selection.summary["features"]}
     found = []
     for table in sorted(
         run.summary["tables"],
         key=lambda each: (run.params["scoring"].index(each["scoring"]), features[each["trait"]]["trait"]),
     ):
-        page, feature = (
-            sources.url("responses", run=run.pk, scoring=table["scoring"], trait=table["trait"]),
-            features[table["trait"]],
-        )
+        page = sources.url("responses", run=run.pk, scoring=table["scoring"], trait=table["trait"])
+        feature = features[table["trait"]]
         found.append((table, feature, feature_source(sources, evidence, product, feature["candidate"], page)))
     return found
 

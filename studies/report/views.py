@@ -5,7 +5,7 @@ from django.utils.safestring import mark_safe
 from accounts.access import READERS, StudyRequest, studies_of, study_for
 from accounts.downloads import attachment
 from accounts.models import Role, Study, User
-from annotation.exports import refuse_reviewer
+from annotation.blindness import refuse_reviewer
 from pipeline.errors import TriadError
 from studies.report.comparing import Comparison, compare
 from studies.report.document import Report

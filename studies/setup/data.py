@@ -58,7 +58,7 @@ def _exported(study: Study) -> Iterator[dict[str, Path]]:
 
 
 def copy_data(source: Study, study: Study) -> None:
-    for batch in source.batches.exclude(published_at=None).exclude(credit="", licence=""):
+    for batch in source.batches.published().exclude(credit="", licence=""):
         batch.pk, batch.study = None, study  # a release owes the first files their credit
         batch.save()
     with _exported(source) as files:

@@ -52,10 +52,8 @@ class Behaviour(Stage[BehaviourParams]):
         return params.workload(replace(items, count=self.items(study, params).count()), 1, 1 + 2 * traits, 1 + traits)
 
     def split(self, job: Job[BehaviourParams]) -> list[Part]:
-        keys, wanted = (
-            list(self.items(job.study, job.params).values_list("pk", flat=True)),
-            {each.pk for each in traits_named(job.study, job.params.traits)},
-        )
+        keys = list(self.items(job.study, job.params).values_list("pk", flat=True))
+        wanted = {each.pk for each in traits_named(job.study, job.params.traits)}
         features = [steering(each) for each in job.inputs["selection"].summary["features"] if each["trait"] in wanted]
         if not features:
             raise TriadError(

@@ -12,14 +12,15 @@ from pipeline.progress import part
 from studies import resources
 from studies.corpus.contents import count_of, data_stamp, in_use, traits_named
 from studies.corpus.models import ContrastPair, Paraphrase, Trait
+from studies.features.evidence import pairs_read
 from studies.features.models import Candidate
 from studies.profiles.models import Profile
 from studies.stage_params import Traits
-from studies.stages.retrieve import RetrieveParams, pairs_read
+from studies.stages.retrieve import RetrieveParams
 from workers.attempt import Attempt
 from workers.models import Run
 from workers.params import Params
-from workers.stages import Job, Json, Output, Part, Stage, register
+from workers.stages import Job, Json, Output, Part, Stage, register, totals_of
 from workers.workload import Workload
 
 
@@ -129,7 +130,7 @@ class Characterise(Stage[CharacteriseParams]):
         return Output(rows, {"profiles": len(rows), "tested": len(recounted), "hold": sum(bool(p.holds) for p in rows)})
 
     def conclude(self, job: Job[CharacteriseParams], summaries: list[Json]) -> Json:
-        totals = {name: sum(summary[name] for summary in summaries) for name in summaries[0]}
+        totals = totals_of(summaries, summaries[0])
         outcome = f"{totals['hold']:,} of {totals['tested']:,} hold on paraphrased pairs"
         ending = outcome if totals["tested"] else "their pairs have no paraphrases"
         return totals | {"headline": f"{totals['profiles']:,} candidates characterised; {ending}."}

@@ -43,16 +43,12 @@ class CompareDistances(Stage[CompareParams]):
         from pipeline.manifold.building import build
 
         geometry, seed, main = job.inputs["manifold"], job.params.seed, job.inputs["triplets"].summary["main"]
-        vectors, params, manifold = (
-            ancestry(geometry)["persona vectors"],
-            GeometryParams(**geometry.params),
-            manifold_of(geometry),
-        )
+        vectors = ancestry(geometry)["persona vectors"]
+        params = GeometryParams(**geometry.params)
+        manifold = manifold_of(geometry)
         by_labels, variants = triplets_of(job.inputs["triplets"]), ablations(geometry) if job.params.ablations else {}
-        triplets, labels = (
-            np.concatenate(list(by_labels.values())),
-            np.repeat(list(by_labels), [*map(len, by_labels.values())]),
-        )
+        triplets = np.concatenate(list(by_labels.values()))
+        labels = np.repeat(list(by_labels), [*map(len, by_labels.values())])
         step, anchors, mains = 1 / (len(variants) + 2), triplets[:, 0], labels == main
         own = vectors_at(vectors, params.pooling, geometry.summary["layer"])
         distances = tcr.paper_distances(own, manifold, params.settings, triplets, part(attempt.progress, 0, 2 * step))

@@ -23,7 +23,7 @@ from studies.sizes import CHAT_TOKENS, size_of
 from studies.stage_params import Layers, ModelParams
 from workers.attempt import Attempt
 from workers.current import current_run_ids
-from workers.stages import Job, Json, Output, Part, Stage, register
+from workers.stages import Job, Json, Output, Part, Stage, register, totals_of
 from workers.workload import Workload
 
 
@@ -138,7 +138,7 @@ class ExtractPersonas(Stage[ExtractParams]):
 
     def conclude(self, job: Job[ExtractParams], summaries: list[Json]) -> Json:
         layers, probes = job.params.all_layers, summaries[0]["probes"]
-        totals = {name: sum(each[name] for each in summaries) for name in ("personas", "validation", "empty")}
+        totals = totals_of(summaries, ("personas", "validation", "empty"))
         squares = sum(
             (np.array(each["squares"]) for each in summaries if each["squares"]), np.zeros((2, 2, len(layers)))
         )

@@ -6,7 +6,7 @@ from studies.imports.importer import Outcome
 from studies.imports.models import Upload
 from workers.attempt import Attempt
 from workers.params import Params
-from workers.stages import Job, Json, Output, Part, Stage, register
+from workers.stages import Job, Output, Part, Stage, register
 
 
 class ImportParams(Params):
@@ -47,6 +47,3 @@ class ImportFile(Stage[ImportParams]):
             raise TriadError(outcome.refusal)
         dry = "A dry run of " if upload.options["dry_run"] else ""
         return Output(summary={"headline": f"{dry}{upload.file_name}: {outcome.summary}"})
-
-    def conclude(self, job: Job[ImportParams], summaries: list[Json]) -> Json:
-        return summaries[0]

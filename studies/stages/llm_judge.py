@@ -4,12 +4,12 @@ from accounts.models import Study
 from pipeline.judges.llm import family_verdict, listed
 from pipeline.judges.verdicts import FamilyVerdict
 from pipeline.llm.answers import Judgement
+from studies.features.judging import AnyJudge
 from studies.features.models import ResponseFamily
 from studies.llm.asking import Query, ask
 from studies.llm.params import LlmParams
 from studies.llm.prompts import prompt_hash
 from studies.llm.roles import JUDGE
-from studies.stages.judge import AnyJudge
 from workers.attempt import Attempt
 from workers.stages import Job, Json, register
 from workers.workload import Workload

@@ -17,7 +17,7 @@ from studies.personas.params import MANIFOLD, SIMILARITY, File, Validation
 from studies.stage_params import ModelParams, Seed
 from workers.attempt import Attempt
 from workers.params import Params
-from workers.stages import Job, Json, Output, P, Part, Stage, register
+from workers.stages import Job, Output, P, Part, Stage, register
 
 ON_THE_WORKER = "A .npy file on the worker: "
 
@@ -44,9 +44,6 @@ class LoadStage(Stage[P]):
                 with path.open("rb") as file:
                     checksums[name] = hashlib.file_digest(file, "sha256").hexdigest()
         return Output(output.rows, output.summary | {"sha256": checksums})
-
-    def conclude(self, job: Job[P], summaries: list[Json]) -> Json:
-        return summaries[0]
 
 
 class VectorParams(ModelParams):

@@ -1,5 +1,4 @@
 from dataclasses import asdict, replace
-from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -13,8 +12,8 @@ from pipeline.hub import folder_revision
 from studies import resources
 from studies.corpus.contents import hash_of, in_use
 from studies.corpus.models import ContrastPair
-from studies.features.models import SaeFile
 from studies.features.neuronpedia import at_layer
+from studies.features.saes import span_of, store_sae
 from studies.sizes import size_of
 from studies.stage_params import Layers, ModelParams
 from workers.attempt import Attempt
@@ -162,22 +161,12 @@ class LoadSae(Stage[LoadSaeParams]):
         limits = Limits(params.min_explained_variance, params.l0_factor)
         sae, checks = check_published(engine, published, layer, texts, limits, attempt.progress)
 
-        content = sae.to_bytes()
         origin = {name: getattr(published, name) for name in ("format", "site", "commit", "stated_l0", "choices")}
-        stored = SaeFile(
-            run=attempt.run,
-            layer=layer,
-            digest=sha256(content).hexdigest(),
-            path=attempt.save_file(f"layer-{layer}.safetensors", content),
-            features=len(sae.phi),
-            phi_source=sae.phi_source,
-            quality=asdict(checks) | {"published": origin | {"path": params.paths[layer]}},
-        )
+        stored = store_sae(attempt, sae, asdict(checks) | {"published": origin | {"path": params.paths[layer]}})
         return Output([stored], {"explained_variance": checks.explained_variance, "commit": published.commit})
 
     def conclude(self, job: Job[LoadSaeParams], summaries: list[Json]) -> Json:
         if len({summary["commit"] for summary in summaries}) > 1:
             raise TriadError(f"{job.params.source} changed during the run. Start it again, with a commit as revision.")
-        explained = [summary["explained_variance"] for summary in summaries]
-        span = " to ".join(dict.fromkeys(f"{share:.0%}" for share in (min(explained), max(explained))))
+        span = span_of([summary["explained_variance"] for summary in summaries])
         return {"headline": f"Layers {as_text(job.params.layers)}: {span} of the pairs' variance explained."}

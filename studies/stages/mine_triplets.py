@@ -72,6 +72,3 @@ class MineTriplets(Stage[MineParams]):
                 f" The margin was lowered, since only {found.existing[job.params.margin]:,} meet {job.params.margin:g}."
             )
         return Output(rows, {"headline": headline, "main": main, "sets": sets})
-
-    def conclude(self, job: Job[MineParams], summaries: list[Json]) -> Json:
-        return summaries[0]

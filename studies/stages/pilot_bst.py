@@ -5,12 +5,13 @@ from pipeline.digest import digest
 from pipeline.errors import TriadError
 from pipeline.manifold.behaviour import choice_entropy, embedding_variance
 from pipeline.tables import fold
+from studies.corpus.sampling import evenly
 from studies.personas import arrays
 from studies.personas.bst import PilotParams, administer, chosen
 from studies.personas.material import BstQuestion
 from studies.personas.models import BstAnswers
 from studies.personas.params import SIMILARITY
-from studies.personas.sampling import evenly, required
+from studies.personas.sampling import required
 from studies.personas.speaking import by_personas
 from workers.attempt import Attempt
 from workers.stages import Job, Json, Output, Part, Stage, register

@@ -79,6 +79,3 @@ class PlanPaths(Stage[PlanParams]):
         return Output(
             stored(attempt, planned), summary | {"headline": f"{len(planned):,} paths join {len(drawn):,} pairs."}
         )
-
-    def conclude(self, job: Job[PlanParams], summaries: list[Json]) -> Json:
-        return summaries[0]

@@ -12,16 +12,16 @@ from pipeline.errors import TriadError
 from studies import resources
 from studies.corpus.gate import gate_of, selection_hash
 from studies.corpus.models import ProbingQuestion
+from studies.features.evidence import pairs_read
+from studies.features.judging import local_judge
 from studies.features.models import Candidate, ResponseFamily
 from studies.sizes import CHAT_TOKENS, size_of
 from studies.stage_params import EMBEDDER, Seed, Traits
-from studies.stages.judge import local_judge
-from studies.stages.retrieve import pairs_read
 from workers.attempt import Attempt
 from workers.current import current_runs
 from workers.models import State
 from workers.params import Params
-from workers.stages import Job, Json, Output, Part, Stage, register
+from workers.stages import Job, Json, Output, Part, Stage, register, totals_of
 from workers.workload import Workload
 
 CANDIDATES_PER_SHARD = 24
@@ -88,10 +88,8 @@ class Probe(Stage[ProbeParams]):
         return {"probing questions": selection_hash(gate_of(job.study).usable(ProbingQuestion, job.params.traits))}
 
     def workload(self, study: Study, params: ProbeParams, known: Json) -> Workload:
-        questions, retrieval = (
-            size_of(study, "questions", params.traits or known["traits"]),
-            current_runs(study).get("candidates"),
-        )
+        questions = size_of(study, "questions", params.traits or known["traits"])
+        retrieval = current_runs(study).get("candidates")
         found = retrieval.summary["candidates"] if retrieval else {}
         counts = [
             min(params.top or math.inf, found.get(trait, max(params.top, USUAL_CANDIDATES)))
@@ -200,7 +198,7 @@ class Probe(Stage[ProbeParams]):
         return Output([*controls, *families], counts | {"reused": len(families) - len(new)})
 
     def conclude(self, job: Job[ProbeParams], summaries: list[Json]) -> Json:
-        totals = {name: sum(summary[name] for summary in summaries) for name in summaries[0]}
+        totals = totals_of(summaries, summaries[0])
         headline = f"{totals['families']:,} response families for {totals['candidates']:,} candidates"
         headline += (
             f" and {totals['controls']:,} random direction{pluralize(totals['controls'])}" if totals["controls"] else ""

@@ -10,7 +10,7 @@ from studies.releases.archive import freeze
 from studies.releases.models import Release
 from studies.releases.params import STAGE, ReleaseParams
 from workers.attempt import Attempt
-from workers.stages import Job, Json, Output, Part, Stage, register
+from workers.stages import Job, Output, Part, Stage, register
 
 
 @register
@@ -58,9 +58,6 @@ class Freeze(Stage[ReleaseParams]):
             [release],
             {"headline": f"Release {release.name}: {count} dataset{pluralize(count)} in {filesizeformat(size)}."},
         )
-
-    def conclude(self, job: Job[ReleaseParams], summaries: list[Json]) -> Json:
-        return summaries[0]
 
 
 def _refuse_taken(job: Job[ReleaseParams]) -> None:

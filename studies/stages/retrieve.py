@@ -15,7 +15,6 @@ from studies.features.models import Candidate, SaeFile
 from studies.sizes import size_of
 from studies.stage_params import Layers, Traits
 from workers.attempt import Attempt
-from workers.models import Run
 from workers.params import Params, as_text
 from workers.stages import Job, Json, Output, Part, Stage, register
 from workers.workload import Workload
@@ -65,11 +64,6 @@ class RetrieveParams(Params):
         if wrong := [name for name in names if not NAMED.fullmatch(name)]:
             raise ValueError(f"“{wrong[0]}” names no feature. Write trait:layer:index, such as Agreeableness:9:525")
         return names
-
-
-def pairs_read(retrieval: Run) -> dict[int, list[int]]:
-    """By trait."""
-    return {spec["trait"]: spec["pairs"] for spec in retrieval.shards.values_list("spec", flat=True)}
 
 
 def _searched(job: Job[RetrieveParams]) -> dict[int, SaeFile]:

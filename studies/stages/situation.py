@@ -13,9 +13,9 @@ from studies.corpus.models import ContrastPair
 from studies.evaluation.models import Portrait, Response, Split, TraitItem
 from studies.evaluation.running import ScoringParams, once, oriented_vector, respond, steering
 from studies.evaluation.tables import grids, situation_table
+from studies.features.evidence import pairs_read
 from studies.llm.extraction import extractor_hash
 from studies.sizes import size_of
-from studies.stages.retrieve import pairs_read
 from workers.attempt import Attempt
 from workers.current import ancestry
 from workers.stages import Job, Json, Output, Part, Stage, register
@@ -126,10 +126,8 @@ class Situation(Stage[SituationParams]):
 
         spec = attempt.spec
         trait, layer, vector = spec["feature"]["name"], spec["feature"]["layer"], oriented_vector(spec["feature"])
-        alphas, reply_only = (
-            sorted({sign * dose for dose in params.doses for sign in (-1, 1)}),
-            params.positions == "reply",
-        )
+        alphas = sorted({sign * dose for dose in params.doses for sign in (-1, 1)})
+        reply_only = params.positions == "reply"
         conditions = [Condition(), *steered("feature", layer, vector, alphas, reply_only=reply_only)]
         if params.caa_alpha:
             pairs = [pair.texts for pair in ContrastPair.objects.in_bulk(spec["pairs"]).values()]

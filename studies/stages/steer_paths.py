@@ -49,10 +49,8 @@ class SteerPaths(Stage[DialogueParams]):
         ]
 
     def compute(self, job: Job[DialogueParams], attempt: Attempt) -> Output:
-        vectors, paths = (
-            path_vectors(job.inputs["paths"]),
-            job.inputs["paths"].paths.filter(pk__in=attempt.spec["paths"]),
-        )
+        vectors = path_vectors(job.inputs["paths"])
+        paths = job.inputs["paths"].paths.filter(pk__in=attempt.spec["paths"])
         walks = talk(attempt, job.params, [(path, vectors[path.row]) for path in paths])
         scored = [scores(each) | {"row": each[0].path.row} for each in walks]
         return Output(

@@ -1,6 +1,5 @@
 import math
 from dataclasses import asdict
-from hashlib import sha256
 
 from django.template.defaultfilters import pluralize
 from pydantic import Field
@@ -11,7 +10,7 @@ from pipeline.hub import folder_revision
 from studies import resources
 from studies.corpus.contents import hash_of, in_use
 from studies.corpus.models import ContrastPair
-from studies.features.models import SaeFile
+from studies.features.saes import span_of, store_sae
 from studies.sizes import size_of
 from studies.stage_params import Layers, ModelParams, Seed
 from workers.attempt import Attempt
@@ -94,23 +93,10 @@ class TrainSae(Stage[TrainSaeParams]):
         engine.check_layers(params.layers)
         pairs = [pair.texts for _, pair in sorted(ContrastPair.objects.in_bulk(attempt.spec["pairs"]).items())]
         config = TrainingConfig(**params.model_dump(exclude={"layers", *ModelParams.model_fields}))
-        rows = []
-        for sae, quality in train_saes(engine, pairs, attempt.spec["layers"], config, attempt.progress):
-            content = sae.to_bytes()
-            rows.append(
-                SaeFile(
-                    run=attempt.run,
-                    layer=sae.layer,
-                    digest=sha256(content).hexdigest(),
-                    path=attempt.save_file(f"layer-{sae.layer}.safetensors", content),
-                    features=params.features,
-                    phi_source=sae.phi_source,
-                    quality=asdict(quality),
-                )
-            )
+        trained = train_saes(engine, pairs, attempt.spec["layers"], config, attempt.progress)
+        rows = [store_sae(attempt, sae, asdict(quality)) for sae, quality in trained]
         return Output(rows, {"explained_variance": [row.quality["explained_variance"] for row in rows]})
 
     def conclude(self, job: Job[TrainSaeParams], summaries: list[Json]) -> Json:
-        explained = [share for summary in summaries for share in summary["explained_variance"]]
-        span = " to ".join(dict.fromkeys(f"{share:.0%}" for share in (min(explained), max(explained))))
+        span = span_of([share for summary in summaries for share in summary["explained_variance"]])
         return {"headline": f"{span} of held-out variance explained, at layer {as_text(job.params.layers)}."}

@@ -12,7 +12,7 @@ from studies.personas.material import BstQuestion
 from studies.personas.params import SIMILARITY
 from studies.personas.roles import BST_WRITER, CONSTRUCTS
 from workers.attempt import Attempt
-from workers.stages import Job, Json, Output, Part, Stage, register
+from workers.stages import Job, Json, Output, Part, Stage, register, totals_of
 
 KINDS = {
     "choice": "Give each four short first-person options, alike in length, which take four different stands.",
@@ -71,5 +71,5 @@ class WriteBst(Stage[WriteParams]):
         return Output(list(rows.values()), tally(answers) | {"made": len(rows), "wanted": sum(counts.values())})
 
     def conclude(self, job: Job[WriteParams], summaries: list[Json]) -> Json:
-        made, wanted = (sum(each[name] for each in summaries) for name in ("made", "wanted"))
+        made, wanted = totals_of(summaries, ("made", "wanted")).values()
         return outcome_of(summaries, f"{made} questions were written, of {wanted} asked for.")

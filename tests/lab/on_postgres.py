@@ -8,6 +8,5 @@ from tests.lab.servers import Postgres
 
 with Postgres() as server:
     environment = os.environ | {"TRIAD_TEST_DATABASE_URL": server.url()}
-    sys.exit(
-        subprocess.run([sys.executable, "-m", "pytest", "-m", "database", *sys.argv[1:]], env=environment).returncode
-    )
+    command = [sys.executable, "-m", "pytest", "-m", "database and not lab", *sys.argv[1:]]
+    sys.exit(subprocess.run(command, env=environment).returncode)

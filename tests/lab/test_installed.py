@@ -31,10 +31,8 @@ def closure(requirements):
 def test_the_wheel_serves_pages_and_runs_geometry_without_torch(tmp_path):
     """Its dependencies are linked from this environment, so only what it declares is there, and none is downloaded."""
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv"], check=True)
-    python, packages = (
-        tmp_path / "venv/bin/python",
-        Path(sysconfig.get_path("purelib", vars={"base": tmp_path / "venv"})),
-    )
+    python = tmp_path / "venv/bin/python"
+    packages = Path(sysconfig.get_path("purelib", vars={"base": tmp_path / "venv"}))
     subprocess.run(
         [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", packages, ROOT], check=True
     )

@@ -99,11 +99,9 @@ def test_an_admins_link_resets_a_password_once_and_opens_no_other_study(cast, cl
 
     client.force_login(cast.admin)
     reviewer, shared = cast.reviewers[:2]
-    link, token, visitor = (
-        re.search(r'id="link">([^<]+)<', ask(reviewer))[1],
-        issue_token(user=reviewer, name="old"),
-        Client(),
-    )
+    link = re.search(r'id="link">([^<]+)<', ask(reviewer))[1]
+    token = issue_token(user=reviewer, name="old")
+    visitor = Client()
     page = visitor.post(
         visitor.get(link).url, dict.fromkeys(("new_password1", "new_password2"), "an uncommon phrase"), follow=True
     )

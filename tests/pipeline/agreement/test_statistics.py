@@ -114,10 +114,8 @@ def test_the_intervals_cover_about_95_percent(items, shares):
     generator = np.random.default_rng(0)
 
     def simulate(count):
-        truth, guesses = (
-            generator.choice(len(shares), (count, 1), p=shares),
-            generator.choice(len(shares), (count, 3), p=shares),
-        )
+        truth = generator.choice(len(shares), (count, 1), p=shares)
+        guesses = generator.choice(len(shares), (count, 3), p=shares)
         return np.where(generator.random((count, 3)) < 0.7, truth, guesses)
 
     kappa, chance = 0.7**2, np.square(shares).sum()

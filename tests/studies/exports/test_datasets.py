@@ -102,6 +102,10 @@ def test_a_reviewer_stays_blind_to_an_open_round_whatever_their_role_becomes(cas
         for place in (API, PAGES):
             refused = client.get(f"{place}{name}.{formats_of(name)[0]}")
             assert refused.status_code == 403 and "still open" in refused.text
+    if becomes != Role.ANALYST:
+        trial = {"text": "Well?", "features": [{"feature": 1}]}
+        refused = client.post("/api/v1/studies/lab/playground/", trial, content_type="application/json")
+        assert refused.status_code == 403 and "still open" in refused.text
     set_closed(round=round, closed=True, by=cast.admin)
     assert b"unsure" in body(client.get(f"{API}votes.csv"))
 
