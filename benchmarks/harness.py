@@ -21,7 +21,7 @@ PEERS = {
     "sae-lens": ["torch==2.13.0", "sae-lens==6.61.5"],
     "graph-ricci": ["GraphRicciCurvature==0.6.1"],
     "transformers": ["torch==2.13.0", "transformers==5.27.1"],
-    "nnsight": ["torch==2.13.0", "nnsight"],
+    "nnsight": ["torch==2.13.0", "nnsight==0.8.1"],
     "label-studio": ["label-studio==1.23.2"],
 }
 T = TypeVar("T")

@@ -1,13 +1,13 @@
 from typing import Any
 
-from nnsight import LanguageModel
+from nnsight import TransformersModel
 
 from benchmarks.peers.shared import Work, main
 from benchmarks.peers.sweep import families_of, offsets_of, prompts_of, rows_of
 
 
 def prepare(model: Any, tokenizer: Any, workload: dict[str, Any]) -> Work:
-    wrapped = LanguageModel(model, tokenizer=tokenizer)
+    wrapped = TransformersModel(model, task="text-generation", tokenizer=tokenizer)
 
     def sweep() -> dict[str, Any]:
         """One invocation for all rows, since one for each row would run each row's intervention by itself."""
@@ -19,7 +19,7 @@ def prepare(model: Any, tokenizer: Any, workload: dict[str, Any]) -> Work:
                     for layer, offset in offsets.items():
                         wrapped.model.layers[layer].output = wrapped.model.layers[layer].output + offset
             with tracer.invoke():
-                output = wrapped.generator.output.save()
+                output = tracer.result.save()
         replies = tokenizer.batch_decode(output[:, batch.input_ids.shape[1] :], skip_special_tokens=True)
         return families_of(workload, rows, replies)
 

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 from studies import resources
 from studies.features.directions import steering_vector
 from studies.features.models import Candidate
-from workers.errands import Json, Serving
+from workers.errands import Serving
 from workers.models import Run
+from workers.stages import Json
 
 if TYPE_CHECKING:
     from pipeline.engine import Engine, Reply

@@ -14,8 +14,9 @@ from studies.personas.geometry import manifold_of
 from studies.personas.speaking import require_model
 from studies.stage_params import Seed
 from workers.current import ancestry, current_runs
-from workers.errands import Json, send_errand
+from workers.errands import send_errand
 from workers.models import Errand
+from workers.stages import Json
 
 MAX_TEXT, MAX_FEATURES, MAX_TOKENS, PATH_STEPS = 8000, 8, 2048, 100
 Alpha = Annotated[float, Field(ge=-100, le=100, allow_inf_nan=False)]

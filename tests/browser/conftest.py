@@ -18,6 +18,8 @@ QUIET = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1",
 ]
 OWN_HOSTS = {"localhost", "127.0.0.1"}
+POLL_CUT_SHORT = ("htmx:sendAbort, [object HTMLDivElement]", "htmx:afterRequest, [object HTMLDivElement]")
+"""What htmx logs on a page that is left while it polls."""
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +45,7 @@ def new_page(browser):
         route.abort()
 
     def note(message):
-        if message.type == "error":
+        if message.type == "error" and not message.text.startswith(POLL_CUT_SHORT):
             problems.append(f"A console error: {message.text}")
 
     def open_page(*, allow_console_errors=False, **options):

@@ -123,11 +123,11 @@ def test_a_lab_lead_studies_a_trait_of_their_own_and_releases_it(new_page, tmp_p
         follow(lead, "Overview", "Freeze a release")
         lead.get_by_label("Name", exact=True).fill("1.0")
         lead.locator("main button.primary").click()
-        expect(lead.get_by_role("link", name="1.0").first).to_be_visible(timeout=LONG)
+        lead.get_by_role("link", name="See the results").click(timeout=LONG)
         with lead.expect_download() as download:
             lead.get_by_role("link", name="Download").first.click()
         with zipfile.ZipFile(download.value.path()) as release:
             manifest = json.loads(
                 release.read(next(each for each in release.namelist() if each.endswith("manifest.json")))
             )
-        assert {"pairs", "features", "votes", "situation"} <= set(manifest["datasets"])
+        assert {"pairs", "features", "votes", "situation"} <= {each["name"] for each in manifest["datasets"]}
