@@ -1,5 +1,7 @@
 """A sweep whose replies end at very different lengths, against an expert's one batched `generate`, and nnsight."""
 
+from unittest import mock
+
 import torch
 
 from benchmarks.harness import HARD, MODEL, Result, require_equal, run_peer, timed
@@ -25,6 +27,9 @@ def run() -> list[Result]:
     features, questions = random_features(engine.width)[::-1][:FEATURES], uneven(QUESTIONS) if HARD else QUESTIONS
     probes = [Probe(layer, vector, question) for layer, vector in features for question in questions]
     seconds, families = timed(lambda: response_families(engine, probes, max_new_tokens=TOKENS), repeats=1)
+    with mock.patch("pipeline.engine.loading.speed_up_linears"):
+        plain = load_engine(MODEL, device="cpu", dtype="float32")
+    on_mkl, _ = timed(lambda: response_families(plain, probes, max_new_tokens=TOKENS), repeats=1)
     workload = {
         "threads": torch.get_num_threads(),
         "features": [(layer, vector.tolist()) for layer, vector in features],
@@ -41,6 +46,7 @@ def run() -> list[Result]:
         "replies": len(lengths),
         "tokens_least_median_most": [lengths[0], lengths[len(lengths) // 2], lengths[-1]],
         "equal": True,
+        "ours_on_the_peers_products_s": round(on_mkl, 1),
         "peers": {each["peer"]: round(each["seconds"], 1) for each in peers},
     }
     return [Result("probing_vs_batched", seconds, best["peer"], best["seconds"], details)]

@@ -1,9 +1,10 @@
 """Probing in two stages against the full sweep: the time saved, and the share of the judge's selections kept.
 
-The threshold was chosen on the demo's features. These come from SAEs of other layers and another seed, and from all
+The thresholds were chosen on the demo's features. These come from SAEs of other layers and another seed, and from all
 ranks, as when every candidate is probed.
 """
 
+from collections import Counter
 from functools import partial
 
 from benchmarks import starter
@@ -18,7 +19,8 @@ from pipeline.retrieval import pooled_activations
 from pipeline.sae import TrainingConfig, train_saes
 from pipeline.streams import chunks
 
-LAYERS, A_TRAIT, TOKENS, LEAST_MOVE = (13, 17), 10, 40, 0.75
+LAYERS, A_TRAIT, TOKENS = (14, 16), 10, 40
+LEAST_MOVES = {"staged_probing": 0.4, "staged_probing_strict": 0.75}
 TRAITS = ("Openness", "Conscientiousness", "Extraversion", "Agreeableness", "Neuroticism")
 
 
@@ -29,10 +31,10 @@ def run() -> list[Result]:
     def texts_of(rows: list[dict[str, str]]) -> list[tuple[str, str]]:
         return [(f"{row['clause']} {row['high']}", f"{row['clause']} {row['low']}") for row in rows]
 
-    trained = train_saes(engine, texts_of(starter.rows("pairs.csv")), LAYERS, TrainingConfig(seed=1))
+    trained = train_saes(engine, texts_of(starter.rows("pairs.csv")), LAYERS, TrainingConfig(seed=2))
     saes = {sae.layer: sae for sae, _ in trained}
-    full_s = staged_s = 0.0
-    counts = dict.fromkeys(("candidates", "selected", "kept", "families", "swept"), 0)
+    full_s, staged_s = 0.0, dict.fromkeys(LEAST_MOVES, 0.0)
+    counts = {name: Counter[str]() for name in LEAST_MOVES}
     for trait in TRAITS:
         pairs = starter.rows("pairs.csv", trait)
         questions = [row["question"] for row in starter.rows("questions.csv", trait)]
@@ -45,15 +47,19 @@ def run() -> list[Result]:
         judge = LocalJudge(embedder, [row["high"] for row in pairs], [row["low"] for row in pairs], Criteria())
         seconds, full = timed(partial(sweep, probes), repeats=1)
         full_s += seconds
-        moves = partial(judge.moves, least=LEAST_MOVE)
-        seconds, staged = timed(partial(staged_families, sweep, probes, PAPER_ALPHAS, moves), repeats=1)
-        staged_s += seconds
-        swept = [len(each) == len(PAPER_ALPHAS) for each in staged]
-        if any(list(own.values()) != whole for own, whole, done in zip(staged, full, swept, strict=True) if done):
-            raise SystemExit("A family's replies differ between the two ways, in float32.")
         verdicts = judge.judge(PAPER_ALPHAS, [[reply.text for reply in family] for family in full])
-        for feature in chunks(zip(verdicts, swept, strict=True), len(questions)):
-            shifting = [done for verdict, done in feature if verdict.finding == Finding.SHIFT]
-            found_here = (1, bool(shifting), any(shifting), len(feature), sum(done for _, done in feature))
-            counts = {name: total + more for (name, total), more in zip(counts.items(), found_here, strict=True)}
-    return [Result("staged_probing", staged_s, "Triad's full sweep", full_s, counts)]
+        for name, least in LEAST_MOVES.items():
+            moves = partial(judge.moves, least=least)
+            seconds, staged = timed(partial(staged_families, sweep, probes, PAPER_ALPHAS, moves), repeats=1)
+            staged_s[name] += seconds
+            swept = [len(each) == len(PAPER_ALPHAS) for each in staged]
+            if any(list(own.values()) != whole for own, whole, done in zip(staged, full, swept, strict=True) if done):
+                raise SystemExit("A family's replies differ between the two ways, in float32.")
+            counts[name].update(families=len(swept), swept=sum(swept))
+            for feature in chunks(zip(verdicts, swept, strict=True), len(questions)):
+                shifting = [done for verdict, done in feature if verdict.finding == Finding.SHIFT]
+                counts[name].update(candidates=1, selected=int(bool(shifting)), kept=int(any(shifting)))
+    return [
+        Result(name, staged_s[name], "Triad's full sweep", full_s, {"min_move": least, **counts[name]})
+        for name, least in LEAST_MOVES.items()
+    ]

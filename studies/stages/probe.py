@@ -56,11 +56,11 @@ class ProbeParams(Params):
     staged: bool = Field(
         False,
         title="Try the extreme alphas first",
-        description="A question gets the other alphas only if its replies move. That halves the time, and may miss a "
-        "weak feature. Auditors can see which questions were cut short.",
+        description="A question gets the other alphas only if its replies move. That saves about a third of the "
+        "time, and may miss a weak feature. Auditors can see which questions were cut short.",
     )
     min_move: float = Field(
-        0.75, title="Least move, when staged", description="1 is the gap between the pairs' two poles.", ge=0
+        0.4, title="Least move, when staged", description="1 is the gap between the pairs' two poles.", ge=0
     )
     embedder: str = Field(EMBEDDER, title="Embedding model, when staged", min_length=1, max_length=250)
 
@@ -96,7 +96,7 @@ class Probe(Stage[ProbeParams]):
             for trait in questions.traits
         ]
         families = (sum(counts) + params.controls * len(counts)) * questions.count / len(counts)
-        replies = families * sum(map(bool, params.alphas)) / (1 + params.staged)
+        replies = families * sum(map(bool, params.alphas)) / (1 + 0.6 * params.staged)
         return Workload(
             f"{sum(counts):,} candidates, {round(replies):,} replies of up to {params.max_new_tokens:,} tokens",
             read=replies * (questions.tokens + 3 * CHAT_TOKENS) / 2,  # the layers below a feature are shared
