@@ -33,7 +33,8 @@ def test_with_no_network_the_message_says_so(tmp_path):
     with socket.socket() as closed:  # bound, so that nothing else is there, but not listening
         closed.bind(("127.0.0.1", 0))
         offline = {"HF_ENDPOINT": f"http://127.0.0.1:{closed.getsockname()[1]}", "HF_HOME": str(tmp_path)}
-        code = "from pipeline.hub import resolve_revision; resolve_revision('HuggingFaceTB/SmolLM2-135M-Instruct')"
+        code = "import time; time.sleep = float; "  # the Hub's client would wait 23 s between its tries
+        code += "from pipeline.hub import resolve_revision; resolve_revision('HuggingFaceTB/SmolLM2-135M-Instruct')"
         ended = subprocess.run([sys.executable, "-c", code], env=os.environ | offline, capture_output=True, text=True)
     assert "can't be reached. Connect the worker" in ended.stderr.splitlines()[-1]
 
