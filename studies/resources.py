@@ -27,7 +27,8 @@ T = TypeVar("T")
 _loaded: dict[str, tuple[Hashable, Any]] = {}
 
 
-def _kept(slot: str, key: Hashable, load: Callable[[], T]) -> T:
+def kept(slot: str, key: Hashable, load: Callable[[], T]) -> T:
+    """Each slot holds one thing from shard to shard, until it is asked for another key."""
     if slot not in _loaded or _loaded[slot][0] != key:
         if _loaded.pop(slot, None):
             gc.collect()  # two models may not fit at once
@@ -59,7 +60,7 @@ def engine(attempt: Attempt | Serving, model: str, revision: str, dtype: str) ->
         return load_engine(model, revision, attempt.device, dtype)
 
     revision = resolve_revision(model, revision)
-    loaded = _kept("engine", (model, revision, dtype, attempt.device), load)
+    loaded = kept("engine", (model, revision, dtype, attempt.device), load)
     loaded.token_budget = default_token_budget(loaded.device)  # an earlier shard may have had to shrink it
     attempt.environment |= loaded.provenance
     vitals.loaded["model"] = model
@@ -79,14 +80,14 @@ def embedder(attempt: Attempt, name: str) -> "Embedder":
     from pipeline.embedding import Embedder
 
     revision = resolve_revision(name)
-    loaded = _kept("embedder", (name, revision, attempt.device), lambda: Embedder(name, revision, attempt.device))
+    loaded = kept("embedder", (name, revision, attempt.device), lambda: Embedder(name, revision, attempt.device))
     attempt.environment |= loaded.provenance
     return loaded
 
 
 def kept_sae(stored: SaeFile) -> "Sae":
     """The last one asked for stays loaded."""
-    return _kept("sae", stored.digest, lambda: sae(stored))
+    return kept("sae", stored.digest, lambda: sae(stored))
 
 
 def sae(stored: SaeFile) -> "Sae":

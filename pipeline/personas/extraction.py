@@ -19,6 +19,13 @@ class Extraction:
     squares: np.ndarray  # for `reliability`
 
 
+def neutral_replies(
+    engine: Engine, probes: Sequence[str], layers: Sequence[int], speech: Speech, progress: Progress = silent
+) -> list[Reply]:
+    """With no persona. In a batch of their own they round alike on every worker, and so can't set shards apart."""
+    return replies(engine, [""], probes, speech, progress, layers)[0]
+
+
 def extract(
     engine: Engine,
     systems: Sequence[str],
@@ -26,10 +33,13 @@ def extract(
     layers: Sequence[int],
     speech: Speech,
     progress: Progress = silent,
+    neutral: Sequence[Reply] = (),
 ) -> Extraction:
-    """Each system prompt sets one persona. A probe that gets an empty reply is left out of that persona's mean."""
-    # In a batch of their own, the neutral replies round alike in every shard, and so can't set the shards apart.
-    (neutral,) = replies(engine, [""], probes, speech, part(progress, 0, 0.05), layers)
+    """Each system prompt sets one persona. A probe that gets an empty reply is left out of that persona's mean.
+
+    Several calls with the same probes, layers and speech can share their `neutral_replies`.
+    """
+    neutral = neutral or neutral_replies(engine, probes, layers, speech, part(progress, 0, 0.05))
     said = replies(engine, systems, probes, speech, part(progress, 0.05, 1), layers)
     shifts = np.empty((len(systems), len(probes), 2, len(layers), engine.width), dtype=np.float32)
     for system, own, row in zip(systems, said, shifts, strict=True):

@@ -104,13 +104,19 @@ class ExtractPersonas(Stage[ExtractParams]):
         ]
 
     def compute(self, job: Job[ExtractParams], attempt: Attempt) -> Output:
-        from pipeline.personas.extraction import extract
+        from pipeline.personas.extraction import extract, neutral_replies
 
         params, spec = job.params, attempt.spec
-        engine = resources.engine(attempt, params.model, params.revision, params.dtype)
+        engine = resources.engine_of(attempt, attempt.run)
         personas = Persona.objects.in_bulk([key for key, _ in spec["drawn"]])
         systems = system_prompts(params.template, (personas[key].text for key, _ in spec["drawn"]))
-        found = extract(engine, systems, spec["probes"], params.all_layers, params.speech, attempt.progress)
+        asked = (spec["probes"], params.all_layers, params.speech)
+        neutral = resources.kept(
+            "neutral replies",
+            (attempt.run.pk, attempt.run.created_at, *engine.provenance.values()),
+            lambda: neutral_replies(engine, *asked, lambda _: attempt.progress(0)),
+        )
+        found = extract(engine, systems, *asked, attempt.progress, neutral)
         members = [
             Member(
                 run=attempt.run,
