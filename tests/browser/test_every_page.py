@@ -44,8 +44,7 @@ def visitor(new_page, live_server, client):
                     page.evaluate(axe)
                     for screen, width in WIDTHS.items():
                         page.set_viewport_size({"width": width, "height": 800})
-                        found = page.evaluate(AXE) if screen == "phone" or SCREENSHOTS else []  # it is slow
-                        serious = [each for each in found if each["impact"] in ("serious", "critical")]
+                        serious = [each for each in page.evaluate(AXE) if each["impact"] in ("serious", "critical")]
                         faults.extend((state, name, screen, each["id"], each["nodes"][0]["html"]) for each in serious)
                         if page.evaluate("document.documentElement.scrollWidth") > width:
                             faults.append((state, name, screen, "it is wider than the screen"))
