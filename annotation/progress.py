@@ -21,6 +21,10 @@ def by_status(round: Round) -> dict[str, Any]:
     }
 
 
+def voter_count(round: Round) -> int:
+    return round.assignments.exclude(blind_label="").values("reviewer").distinct().count()
+
+
 def by_reviewer(round: Round) -> list[dict[str, Any]]:
     """Everyone who has worked on the round, or could."""
     voted = ~Q(blind_label="")

@@ -66,7 +66,7 @@ def _cast(assignment: Assignment, ballot: Ballot) -> Vote:
     seat.state = Seat.VOTED
     seat.expires_at = None
     seat.voted_at = timezone.now()
-    seat.seconds = seat.seconds + vote.seconds
+    seat.seconds += vote.seconds
     seat.save(update_fields=["state", "expires_at", "voted_at", "seconds", f"{ballot.phase}_label"])
     action = "Changed their vote to" if chain else "Voted"
     text = f"{action} “{vote.label}” ({Phase(ballot.phase).label.lower()})."

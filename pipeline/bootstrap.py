@@ -21,12 +21,11 @@ Statistic = Callable[[np.ndarray, np.ndarray], np.ndarray]
 class Estimate:
     value: float
     low: float | None  # the 95% interval, or None where too few resamples have a value
+    high: float | None
 
     def resting_on(self, items: int) -> "Estimate":
         """Without its interval if the items are few or all alike: resampling those claims too much certainty."""
         return self if items >= FEWEST_ITEMS and self.low != self.high else Estimate(self.value, None, None)
-
-    high: float | None
 
 
 def bootstrap(items: np.ndarray, statistic: Statistic, seed: int = 0) -> list[Estimate | None]:

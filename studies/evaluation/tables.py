@@ -90,6 +90,11 @@ def situation_table(grid: Grid, clusters: Mapping[int, Hashable], seed: int) -> 
     }
 
 
+def random_count(table: Json) -> int:
+    """The random directions in a Situation table."""
+    return sum(each.startswith("random") for each in table["swings"])
+
+
 def behaviour_table(grid: Grid, abilities: Mapping[int, Sequence[str]]) -> Json:
     """The paper's Tables 11 to 15 for one trait. q is Benjamini-Hochberg over its abilities and both directions."""
     from scipy.stats import false_discovery_control

@@ -12,6 +12,7 @@ from studies.evaluation import charts
 from studies.evaluation.models import AbilityItem, TraitItem
 from studies.evaluation.running import SCORINGS
 from studies.evaluation.status import statuses
+from studies.evaluation.tables import random_count
 from studies.features.models import Candidate
 from studies.results import asked_trait, requested_run, results_view
 from workers.current import Standing, ancestry, why_stale
@@ -57,7 +58,7 @@ def _shift(table: dict[str, Any]) -> dict[str, Any]:
     return table | {
         "rows": rows,
         "published": bool(published),
-        "randoms": sum(each.startswith("random") for each in table["swings"]),
+        "randoms": random_count(table),
         "chart": charts.dose_response(table),
     }
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from accounts.models import Study
 from annotation.models import Round, Status
+from annotation.progress import voter_count
 from studies.releases.public import public_name, public_settings
 from workers.current import standings
 from workers.models import State
@@ -54,6 +55,6 @@ def round_summary(round: Round, report: Mapping[str, Any]) -> Json:
         "open": round.closed_at is None,
         "items": items.count(),
         "decided": items.filter(status=Status.DECIDED).count(),
-        "reviewers": round.assignments.exclude(blind_label="").values("reviewer").distinct().count(),
+        "reviewers": voter_count(round),
         **{name: pooled.get(name) for name in COEFFICIENTS},
     }

@@ -8,6 +8,7 @@ from django.db.models import Exists, OuterRef
 from accounts.memo import kept_while
 from annotation.models import Assignment, Round
 from annotation.outcomes import history_stamp
+from annotation.progress import voter_count
 from annotation.reports.figure import Figure
 from annotation.reports.report import round_overview
 from annotation.rounds import rounds_of
@@ -39,7 +40,7 @@ def reviewed(sources: Sources) -> list[Round]:
 
 @kept_while(lambda round: history_stamp(Round.objects.filter(pk=round.pk)), 32)
 def reviewers(round: Round) -> int:
-    return round.assignments.exclude(blind_label="").values("reviewer").distinct().count()
+    return voter_count(round)
 
 
 def agreement(sources: Sources) -> Exhibits:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from studies.evaluation.tables import random_count
 from studies.report.exhibits import Cell, Exhibits, Number, Row, Source, Sources, Table, count, estimate
 from studies.report.personas import points
 from studies.report.traits import tested
@@ -29,7 +30,7 @@ def _traits(sources: Sources) -> Iterator[tuple[str, str, Cell, Source]]:
             yield trait, "Chosen feature", f"layer {feature['layer']}, feature {feature['index']}", source
             yield trait, swing, estimate(table["swings"]["feature"], "+z.2f"), source
             yield trait, "Moves both ways", _verdict(table["both_ways"]), source
-            tried = sum(each.startswith("random") for each in table["swings"])
+            tried = random_count(table)
             yield trait, "More than random directions", f"{_verdict(table['beats_random'])}, of {tried} tried", source
     for table, _, source in (tables := tested(sources, "behaviour results")):
         for side, name in (("low", "down"), ("high", "up")) if table["scoring"] == tables[0][0]["scoring"] else ():

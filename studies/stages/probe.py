@@ -56,7 +56,7 @@ class ProbeParams(Params):
     staged: bool = Field(
         False,
         title="Try the extreme alphas first",
-        description="A question gets the other alphas only if its replies move. That saves about a third of the "
+        description="A question gets the other alphas only if its replies move. That saves nearly half of the "
         "time, and may miss a weak feature. Auditors can see which questions were cut short.",
     )
     min_move: float = Field(
